@@ -1,4 +1,4 @@
-import type { Handler } from "../lib/aws/lambda.ts";
-import { reconcileHandler } from "../lib/aws/reconcile-handler.ts";
+import type { Handler } from "../lib/platform/aws/lambda.ts";
+import { reconcileHandler } from "../lib/platform/aws/reconcile-handler.ts";
 
 export const handler: Handler = reconcileHandler(process.env);

@@ -1,4 +1,4 @@
-import type { Handler } from "../lib/aws/lambda.ts";
-import { timerHandler } from "../lib/aws/timer-handler.ts";
+import type { Handler } from "../lib/platform/aws/lambda.ts";
+import { timerHandler } from "../lib/platform/aws/timer-handler.ts";
 
 export const handler: Handler = timerHandler(process.env);

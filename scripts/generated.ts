@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { DEFINITIONS } from "../lib/api/crds.ts";
 import { API_VERSION, kinds } from "../lib/api/kinds.ts";
-import { installation } from "../lib/cli/install.ts";
+import { installation } from "../lib/cli/commands/install.ts";
 import { referencePage } from "./reference.ts";
 
 const asJson = (data: unknown): string => `${JSON.stringify(data, undefined, 2)}\n`;

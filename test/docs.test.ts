@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { Ajv } from "ajv";
 import { expect, it } from "vitest";
 import { programFor } from "../lib/cli/program.ts";
-import { parseYaml } from "../lib/text/yaml.ts";
+import { parseYaml } from "../lib/util/yaml.ts";
 import { generatedFiles } from "../scripts/generated.ts";
 import { stdoutOf } from "./sandbox/processes.ts";
 import { ROOT } from "./sandbox/programs.ts";

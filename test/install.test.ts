@@ -4,7 +4,7 @@ import { join, relative } from "node:path";
 import { beforeAll, expect, it } from "vitest";
 import { run, stdoutOf } from "./sandbox/processes.ts";
 import { condaEnvironment, nodeOf, onPath, ROOT } from "./sandbox/programs.ts";
-import { sceneIn } from "./support/scene.ts";
+import { sceneIn } from "./support/fixture.ts";
 import { useSandbox } from "./support/use-sandbox.ts";
 
 const sandbox = useSandbox({ flux: true, crds: false, tenants: { a: 1 } });

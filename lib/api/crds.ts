@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Mapping } from "../text/data.ts";
+import type { Mapping } from "../util/data.ts";
 import { addonSpec, addonStatus } from "./addon.ts";
 import { blueprintSpec, blueprintStatus } from "./blueprint.ts";
 import { healPolicySpec } from "./heal-policy.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isMapping } from "../text/data.ts";
+import { isMapping } from "../util/data.ts";
 
 export interface Rule<T> {
   cel: string;

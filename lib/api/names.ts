@@ -1,5 +1,5 @@
 // Everything here ends up stored in users' clusters: a changed name is a migration.
-import { digest } from "../text/digest.ts";
+import { digest } from "../util/digest.ts";
 import type { Named, WrittenMetadata } from "./object.ts";
 
 export const SYSTEM_NAMESPACE = "tender-system";

@@ -1,4 +1,4 @@
-import { own } from "../text/data.ts";
+import { own } from "../util/data.ts";
 
 export interface Selector {
   matchLabels?: Record<string, string>;

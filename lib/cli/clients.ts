@@ -1,8 +1,8 @@
-import { Eks } from "../aws/eks.ts";
-import { Targets } from "../kube/targets.ts";
-import { createDownloader } from "../runtime/downloader.ts";
-import type { WritingClients } from "../runtime/reconcile.ts";
-import type { Hub } from "./context.ts";
+import { createDownloader } from "../engine/downloader.ts";
+import type { WritingClients } from "../engine/reconcile.ts";
+import { Targets } from "../kube/target-clients.ts";
+import { Eks } from "../platform/aws/eks.ts";
+import type { Hub } from "./flags.ts";
 
 /** What a command needs to run a reconciler's reads by itself. */
 export function clientsOf({ client, context }: Hub): WritingClients {

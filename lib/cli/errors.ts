@@ -1,5 +1,5 @@
-import { hasStatus, UnreachableError } from "../reconcile/reader.ts";
-import { messageOf } from "../text/words.ts";
+import { hasStatus, UnreachableError } from "../kube/reader.ts";
+import { messageOf } from "../util/strings.ts";
 
 export const EXIT_FOUND = 1;
 export const EXIT_ERROR = 2;

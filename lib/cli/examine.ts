@@ -7,13 +7,13 @@ import { kinds } from "../api/kinds.ts";
 import type { Kind, KubeObject } from "../api/object.ts";
 import { matches, parseSelectorQuery } from "../api/selector.ts";
 import type { TargetCluster } from "../api/target-cluster.ts";
+import { savedWorld } from "../controllers/heal/evidence/from-files.ts";
+import { liveWorld } from "../controllers/heal/evidence/from-hub.ts";
+import type { World } from "../controllers/heal/evidence/gather.ts";
+import { type Survey, survey } from "../controllers/heal/survey.ts";
 import { isUnseen } from "../flux/release-state.ts";
 import type { HelmRelease } from "../flux/types.ts";
-import type { World } from "../heal/gather.ts";
-import { liveWorld } from "../heal/live-world.ts";
-import { savedWorld } from "../heal/saved-world.ts";
-import { type Survey, survey } from "../heal/survey.ts";
-import { orUnknown } from "../reconcile/reader.ts";
+import { orUnknown } from "../kube/reader.ts";
 import { clientsOf } from "./clients.ts";
 import {
   type ClusterFlags,
@@ -25,8 +25,8 @@ import {
   type ScopeFlags,
   withClusterFlags,
   withScopeFlags,
-} from "./context.ts";
-import { readSaved } from "./saved.ts";
+} from "./flags.ts";
+import { readSaved } from "./input/saved-objects.ts";
 
 export interface ExamineFlags extends ClusterFlags, ScopeFlags {
   filename?: string[];

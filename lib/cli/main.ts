@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-import { oneLine } from "../text/words.ts";
+import { oneLine } from "../util/strings.ts";
 import { EXIT_ERROR, withNextStep } from "./errors.ts";
 import { programFor } from "./program.ts";
 

@@ -9,72 +9,72 @@ interface Entry {
 /** Each is loaded only when it is wanted: the watcher should not pay for the code of all the others. */
 export const COMMANDS: Record<string, Entry> = {
   install: {
-    load: async () => (await import("./install.ts")).installCommand(),
+    load: async () => (await import("./commands/install.ts")).installCommand(),
     examples: ["install", "install --export > tender-crds.yaml"],
   },
   uninstall: {
-    load: async () => (await import("./uninstall.ts")).uninstallCommand(),
+    load: async () => (await import("./commands/uninstall.ts")).uninstallCommand(),
     examples: ["uninstall --context old-hub"],
   },
   run: {
-    load: async () => (await import("./run.ts")).runCommand(),
+    load: async () => (await import("./commands/run.ts")).runCommand(),
     examples: ["run", "run --listen 127.0.0.1:9464 --sweep-interval 5m"],
   },
   watch: {
-    load: async () => (await import("./watch.ts")).watchCommand(),
+    load: async () => (await import("./commands/watch.ts")).watchCommand(),
     examples: ['watch --hub eu-1 --queue-prefix "$QUEUE_PREFIX"'],
   },
   status: {
-    load: async () => (await import("./status.ts")).statusCommand(),
+    load: async () => (await import("./commands/status.ts")).statusCommand(),
     examples: ["status -A", "status -n fleet -l ring=canary -w", "status -A --context eu-1 --context us-1"],
   },
   ui: {
-    load: async () => (await import("./ui.ts")).uiCommand(),
+    load: async () => (await import("./commands/ui.ts")).uiCommand(),
     examples: ["ui", "ui --context eu-1 --context us-1 --port 8080"],
   },
   explain: {
-    load: async () => (await import("./explain.ts")).explainCommand(),
+    load: async () => (await import("./commands/explain.ts")).explainCommand(),
     examples: ["explain -A", "explain cilium -n kube-system", "explain -f saved.yaml"],
   },
   heal: {
-    load: async () => (await import("./heal.ts")).healCommand(),
+    load: async () => (await import("./commands/heal.ts")).healCommand(),
     examples: ["heal -A --dry-run", "heal cilium -n kube-system"],
   },
-  check: { load: async () => (await import("./check.ts")).checkCommand(), examples: ["check -A --wait 10m"] },
+  check: { load: async () => (await import("./commands/check.ts")).checkCommand(), examples: ["check -A --wait 10m"] },
   render: {
-    load: async () => (await import("./render.ts")).renderCommand(),
+    load: async () => (await import("./commands/render.ts")).renderCommand(),
     examples: ["render -f fleet.yaml", "render -f fleet/ --layers"],
   },
-  diff: { load: async () => (await import("./diff.ts")).diffCommand(), examples: ["diff -f fleet.yaml"] },
+  diff: { load: async () => (await import("./commands/diff.ts")).diffCommand(), examples: ["diff -f fleet.yaml"] },
   approve: {
-    load: async () => (await import("./approve.ts")).approveCommand(),
+    load: async () => (await import("./commands/approve.ts")).approveCommand(),
     examples: ["approve platform -n fleet", "approve platform 3f2a9c41d07b -n fleet"],
   },
   rollback: {
-    load: async () => (await import("./rollback.ts")).rollbackCommand(),
+    load: async () => (await import("./commands/rollback.ts")).rollbackCommand(),
     examples: ["rollback platform -n fleet", "rollback platform -n fleet --undo"],
   },
   adopt: {
-    load: async () => (await import("./adopt.ts")).adoptCommand(),
+    load: async () => (await import("./commands/adopt.ts")).adoptCommand(),
     examples: ["adopt harvey -n fleet --dry-run"],
   },
   journal: {
-    load: async () => (await import("./journal.ts")).journalCommand(),
+    load: async () => (await import("./commands/journal.ts")).journalCommand(),
     examples: [
       "journal --cluster harvey --since 7d",
       'journal --journal "$JOURNAL" --hub eu-1 --release harvey-cilium',
     ],
   },
   replay: {
-    load: async () => (await import("./replay.ts")).replayCommand(),
+    load: async () => (await import("./commands/replay.ts")).replayCommand(),
     examples: ["replay --since 7d", "replay mybkvnu0-064824 --show"],
   },
   redrive: {
-    load: async () => (await import("./redrive.ts")).redriveCommand(),
+    load: async () => (await import("./commands/redrive.ts")).redriveCommand(),
     examples: ['redrive --queue-prefix "$QUEUE_PREFIX" --journal "$JOURNAL" --dry-run'],
   },
   hub: {
-    load: async () => (await import("./hub.ts")).hubCommand(),
+    load: async () => (await import("./commands/hub.ts")).hubCommand(),
     examples: [
       "hub add eu-1 --stage prod --context eu-1",
       "hub add us-1 --stage prod --eks us-1",
@@ -83,7 +83,7 @@ export const COMMANDS: Record<string, Entry> = {
     ],
   },
   completion: {
-    load: async () => (await import("./completion.ts")).completionCommand(),
+    load: async () => (await import("./commands/completion.ts")).completionCommand(),
     examples: ["completion bash >> ~/.bashrc", "completion fish > ~/.config/fish/completions/tender.fish"],
   },
 };

@@ -1,11 +1,11 @@
 // What `run` and `watch` share.
 import { Command, InvalidArgumentError, Option } from "commander";
-import { DEFAULT_WATCH_SECONDS } from "../kube/follow.ts";
-import { type Address, serveMonitor } from "../runtime/monitor.ts";
+import { Pulse } from "../engine/watcher/watch-health.ts";
+import { DEFAULT_WATCH_SECONDS } from "../kube/list-watch.ts";
+import { type Address, serveMonitor } from "../platform/process/monitor.ts";
 import { createLogger, type Logger } from "../telemetry/log.ts";
 import { PrometheusMetrics } from "../telemetry/prometheus.ts";
-import { Pulse } from "../watcher/pulse.ts";
-import { type ClusterFlags, type Hub, openHub, parseDuration, untilStopped, withClusterFlags } from "./context.ts";
+import { type ClusterFlags, type Hub, openHub, parseDuration, untilStopped, withClusterFlags } from "./flags.ts";
 
 export type ServiceFlags = ClusterFlags & { logLevel: string; listen?: Address; watchPeriod: number };
 

@@ -1,5 +1,5 @@
 // Kinds of Helm failure. One message can hold several errors.
-import { PHRASES } from "../text/phrases.ts";
+import { PHRASES } from "./error-patterns.ts";
 
 type PermanentCause = (typeof PERMANENT)[number][0];
 

@@ -1,5 +1,5 @@
 import { type Condition, conditionOf } from "../api/object.ts";
-import { PHRASES } from "../text/phrases.ts";
+import { PHRASES } from "./error-patterns.ts";
 import type { HelmRelease } from "./types.ts";
 
 export interface Trouble {

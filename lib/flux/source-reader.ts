@@ -1,5 +1,5 @@
 import { describe } from "../api/object.ts";
-import type { Reader } from "../reconcile/reader.ts";
+import type { Reader } from "../kube/reader.ts";
 import { type SourceId, type SourceState, sourceRef, sourceState, upstreamOf } from "./source-state.ts";
 import type { Source } from "./types.ts";
 

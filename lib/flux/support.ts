@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { kinds } from "../api/kinds.ts";
-import type { Reader } from "../reconcile/reader.ts";
+import type { Reader } from "../kube/reader.ts";
 
 export type FluxSupport = "supported" | "absent" | "outdated";
 

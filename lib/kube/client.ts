@@ -1,8 +1,8 @@
 import { FIELD_MANAGER } from "../api/names.ts";
 import { type Kind, type KubeObject, type Manifest, type Ref, refOf, type Version } from "../api/object.ts";
-import { ApiError, type ListOptions, type Reader } from "../reconcile/reader.ts";
 import type { Connection } from "./connection.ts";
 import { collectionPath, Discovery, type Resource } from "./discovery.ts";
+import { ApiError, type ListOptions, type Reader } from "./reader.ts";
 import { type Limits, orAbsent, type Request, Transport } from "./transport.ts";
 
 /** A page is in memory several times over while it is parsed. */

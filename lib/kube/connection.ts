@@ -1,5 +1,5 @@
 import type { ConnectionOptions } from "node:tls";
-import type { TargetAccess } from "../reconcile/reconciler.ts";
+import type { TargetAccess } from "../engine/contract/reconciler.ts";
 
 export interface Credentials {
   tls: Pick<ConnectionOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { OLDER_VERSIONS } from "../api/kinds.ts";
 import type { Kind } from "../api/object.ts";
-import { own } from "../text/data.ts";
+import { own } from "../util/data.ts";
 import { orAbsent, type Transport } from "./transport.ts";
 
 const TTL_MS = 60_000;

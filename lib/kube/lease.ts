@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { kinds } from "../api/kinds.ts";
 import { type Named, type Namespaced, versionOf } from "../api/object.ts";
-import { hasStatus } from "../reconcile/reader.ts";
 import type { KubeClient } from "./client.ts";
+import { hasStatus } from "./reader.ts";
 
 const DURATION_SECONDS = 15;
 /** Shorter than the duration, so that a holder stops before another starts. */

@@ -1,4 +1,4 @@
-import { UnreachableError } from "../reconcile/reader.ts";
+import { UnreachableError } from "./reader.ts";
 
 interface Read {
   running: Promise<unknown>;

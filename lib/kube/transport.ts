@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import pRetry from "p-retry";
 import { Agent, type Dispatcher, ProxyAgent } from "undici";
-import { ApiError, hasStatus, UnreachableError } from "../reconcile/reader.ts";
 import type { Connection, Credentials } from "./connection.ts";
+import { ApiError, hasStatus, UnreachableError } from "./reader.ts";
 import { SharedReads } from "./shared-reads.ts";
 
 /** More only wait inside the API server, where they hold up everyone else. Watches come on top. */

@@ -1,5 +1,5 @@
 import { type DestinationStream, type Logger, pino } from "pino";
-import { ApiError, UnreachableError } from "../reconcile/reader.ts";
+import { ApiError, UnreachableError } from "../kube/reader.ts";
 
 export type { Logger };
 

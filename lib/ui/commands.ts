@@ -1,7 +1,7 @@
 // Commands for a person to copy. They are made from names, and never from a cluster's words.
 import { LABELS } from "../api/names.ts";
-import { argsOf } from "../heal/subject.ts";
-import type { Examined } from "../heal/survey.ts";
+import { argsOf } from "../controllers/heal/release.ts";
+import type { Examined } from "../controllers/heal/survey.ts";
 import type { Place } from "./views.ts";
 
 function quoted(word: string): string {

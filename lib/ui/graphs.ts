@@ -1,9 +1,9 @@
 import type { Addon } from "../api/addon.ts";
 import { fullName } from "../api/object.ts";
+import { reportedFinding } from "../api/phases.ts";
 import type { Phase } from "../api/status.ts";
+import { dependenciesOf, idOf } from "../controllers/heal/release.ts";
 import type { HelmRelease } from "../flux/types.ts";
-import { dependenciesOf, idOf } from "../heal/subject.ts";
-import { reportedFinding } from "../reconcile/findings.ts";
 import type { HubModel, Verdict } from "./hub.ts";
 import { releaseRow } from "./overview.ts";
 import { placeOf } from "./places.ts";

@@ -4,15 +4,15 @@ import type { Blueprint } from "../api/blueprint.ts";
 import { kinds } from "../api/kinds.ts";
 import type { Kind, KubeObject } from "../api/object.ts";
 import type { TargetCluster } from "../api/target-cluster.ts";
+import { liveWorld } from "../controllers/heal/evidence/from-hub.ts";
+import { readPolicy } from "../controllers/heal/policy.ts";
+import { isOwn, isReadyForFlux } from "../controllers/heal/release.ts";
+import { type Examined, survey } from "../controllers/heal/survey.ts";
+import type { WritingClients } from "../engine/reconcile.ts";
 import type { HelmRelease } from "../flux/types.ts";
-import { liveWorld } from "../heal/live-world.ts";
-import { readPolicy } from "../heal/policy.ts";
-import { isOwn, isReadyForFlux } from "../heal/subject.ts";
-import { type Examined, survey } from "../heal/survey.ts";
-import { Mirror } from "../kube/mirror.ts";
-import { orUnknown } from "../reconcile/reader.ts";
-import type { WritingClients } from "../runtime/reconcile.ts";
-import { messageOf } from "../text/words.ts";
+import { Mirror } from "../kube/informer.ts";
+import { orUnknown } from "../kube/reader.ts";
+import { messageOf } from "../util/strings.ts";
 
 /** Short, so that a hub that has gone silent is noticed soon. */
 const WATCH_SECONDS = 10;

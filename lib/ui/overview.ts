@@ -1,13 +1,13 @@
 import type { Blueprint } from "../api/blueprint.ts";
 import { fullName } from "../api/object.ts";
+import { reportedFinding } from "../api/phases.ts";
 import type { Phase } from "../api/status.ts";
+import { idOf, isOwn, isReadyForFlux } from "../controllers/heal/release.ts";
 import type { HelmRelease } from "../flux/types.ts";
-import { idOf, isOwn, isReadyForFlux } from "../heal/subject.ts";
-import { reportedFinding } from "../reconcile/findings.ts";
-import { groupBy } from "../text/data.ts";
-import { compareText } from "../text/words.ts";
+import { groupBy } from "../util/data.ts";
+import { compareText } from "../util/strings.ts";
+import { mattersOf, needsPerson } from "./alerts.ts";
 import type { HubModel, Verdict } from "./hub.ts";
-import { mattersOf, needsPerson } from "./matters.ts";
 import { placeOf } from "./places.ts";
 import type { BlueprintRow, Cell, ClusterRow, Overview, Place, ReleaseRow } from "./views.ts";
 

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../api/object.ts";
-import type { Mirror } from "../kube/mirror.ts";
+import type { Mirror } from "../kube/informer.ts";
 import type { Place } from "./views.ts";
 
 export function placeOf(view: Place["view"], hub: string, { metadata: { namespace = "", name } }: KubeObject): Place {

@@ -2,11 +2,11 @@ import type { CoreV1Event } from "@kubernetes/client-node";
 import { LRUCache } from "lru-cache";
 import { kinds } from "../api/kinds.ts";
 import type { HelmRelease } from "../flux/types.ts";
-import { timeOf } from "../health/verdict.ts";
-import { search } from "../journal/search.ts";
-import type { Store } from "../journal/store.ts";
-import { entryOf } from "../journal/timeline.ts";
-import { messageOf } from "../text/words.ts";
+import { timeOf } from "../target/health/result.ts";
+import { search } from "../telemetry/journal/search.ts";
+import type { Store } from "../telemetry/journal/store.ts";
+import { entryOf } from "../telemetry/journal/timeline.ts";
+import { messageOf } from "../util/strings.ts";
 import type { HubModel } from "./hub.ts";
 import type { Moment, Place, ReleaseView } from "./views.ts";
 

@@ -4,7 +4,7 @@ import { configMap } from "../e2e/scenarios/manifests.ts";
 import { serveCharts } from "../sandbox/charts.ts";
 import { startFlux } from "../sandbox/flux/index.ts";
 import { stdoutOf } from "../sandbox/processes.ts";
-import { sceneIn } from "../support/scene.ts";
+import { sceneIn } from "../support/fixture.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ crds: false });

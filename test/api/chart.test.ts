@@ -6,8 +6,8 @@ import { KubeClient } from "../../lib/kube/client.ts";
 import { eventually, freePort, stdoutOf } from "../sandbox/processes.ts";
 import { ROOT } from "../sandbox/programs.ts";
 import { CHART, installChart } from "../support/chart.ts";
+import { containing, sceneIn } from "../support/fixture.ts";
 import { startProxy } from "../support/proxy.ts";
-import { containing, sceneIn } from "../support/scene.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ crds: false });

@@ -5,7 +5,7 @@ import { kinds } from "../../lib/api/kinds.ts";
 import { fluxCrds, installFluxCrds } from "../sandbox/flux/index.ts";
 import { eventually, run, stdoutOf } from "../sandbox/processes.ts";
 import { TENDER } from "../sandbox/sandbox.ts";
-import { containing, sceneIn } from "../support/scene.ts";
+import { containing, sceneIn } from "../support/fixture.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ crds: false });

@@ -6,7 +6,7 @@ import { crds } from "../../lib/api/crds.ts";
 import { kinds } from "../../lib/api/kinds.ts";
 import { formatProblem, schemaProblems } from "../../lib/api/problem.ts";
 import { targetClusterSpec } from "../../lib/api/target-cluster.ts";
-import { parseYaml } from "../../lib/text/yaml.ts";
+import { parseYaml } from "../../lib/util/yaml.ts";
 import { stdoutOf } from "../sandbox/processes.ts";
 import { ROOT } from "../sandbox/programs.ts";
 import { useSandbox } from "../support/use-sandbox.ts";

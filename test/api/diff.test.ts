@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { blueprintReconciler } from "../../lib/blueprint/reconciler.ts";
-import { clusterReconciler } from "../../lib/cluster/reconciler.ts";
-import { leavesOf } from "../../lib/preview/leaves.ts";
-import { preview } from "../../lib/preview/preview.ts";
+import { leavesOf } from "../../lib/cli/diff/leaves.ts";
+import { preview } from "../../lib/cli/diff/preview.ts";
+import { blueprintReconciler } from "../../lib/controllers/blueprint/reconciler.ts";
+import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
 import { byHand } from "../support/by-hand.ts";
-import { containing, isWrite } from "../support/scene.ts";
+import { containing, isWrite } from "../support/fixture.ts";
 import { canaryFirst } from "../support/staged-fleet.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 

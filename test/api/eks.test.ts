@@ -12,7 +12,7 @@ import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { type Aws, startAws } from "../support/aws/index.ts";
 import { byHand } from "../support/by-hand.ts";
 import { installChart } from "../support/chart.ts";
-import { containing } from "../support/scene.ts";
+import { containing } from "../support/fixture.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const CLUSTER = "prod";

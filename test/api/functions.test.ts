@@ -3,12 +3,12 @@ import { SendMessageCommand } from "@aws-sdk/client-sqs";
 import pLimit from "p-limit";
 import { afterEach, beforeAll, expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { deadLetterUrl, SqsQueue } from "../../lib/aws/sqs.ts";
-import { messageFor, timerFor } from "../../lib/queue/message.ts";
-import { STAGES } from "../../lib/runtime/sweep-stages.ts";
+import { messageFor, timerFor } from "../../lib/engine/queue.ts";
+import { STAGES } from "../../lib/engine/sweep/stages.ts";
+import { deadLetterUrl, SqsQueue } from "../../lib/platform/aws/sqs.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { type Aws, startAws } from "../support/aws/index.ts";
-import { containing, sceneIn } from "../support/scene.ts";
+import { containing, sceneIn } from "../support/fixture.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox();

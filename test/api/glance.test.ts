@@ -1,11 +1,11 @@
 import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { clusterReconciler } from "../../lib/cluster/reconciler.ts";
-import { messageFor } from "../../lib/queue/message.ts";
-import { Glances } from "../../lib/runtime/glance.ts";
+import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
+import { messageFor } from "../../lib/engine/queue.ts";
+import { Glances } from "../../lib/engine/sweep/glance.ts";
 import { eventually } from "../sandbox/processes.ts";
 import { byHand } from "../support/by-hand.ts";
-import { reportAction } from "../support/paper-flux.ts";
+import { reportAction } from "../support/fake-flux.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox();

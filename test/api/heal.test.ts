@@ -2,12 +2,12 @@ import pLimit from "p-limit";
 import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { conditionOf } from "../../lib/api/object.ts";
-import { healReconciler } from "../../lib/heal/reconciler.ts";
-import { follow } from "../../lib/kube/follow.ts";
+import { healReconciler } from "../../lib/controllers/heal/reconciler.ts";
+import { follow } from "../../lib/kube/list-watch.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { byHand } from "../support/by-hand.ts";
+import { containing } from "../support/fixture.ts";
 import { plainReleases } from "../support/plain-releases.ts";
-import { containing } from "../support/scene.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ flux: true });

@@ -5,8 +5,8 @@ import { beforeAll, expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { eventually, run, stdoutOf } from "../sandbox/processes.ts";
 import { TENDER } from "../sandbox/sandbox.ts";
+import { containing, image, sceneIn } from "../support/fixture.ts";
 import { plainReleases } from "../support/plain-releases.ts";
-import { containing, image, sceneIn } from "../support/scene.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 import { startWebhook } from "../support/webhook.ts";
 

@@ -4,7 +4,7 @@ import { kinds } from "../../lib/api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../../lib/api/names.ts";
 import { configMap } from "../e2e/scenarios/manifests.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
-import { containing, sceneIn } from "../support/scene.ts";
+import { containing, sceneIn } from "../support/fixture.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ flux: true });

@@ -1,10 +1,10 @@
 // Sequences that need each reconcile in a known place. The hub is its own target.
 import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { blueprintReconciler } from "../../lib/blueprint/reconciler.ts";
-import { clusterReconciler } from "../../lib/cluster/reconciler.ts";
-import { discoveryReconciler } from "../../lib/discovery/reconciler.ts";
-import { DownloadError } from "../../lib/reconcile/reconciler.ts";
+import { blueprintReconciler } from "../../lib/controllers/blueprint/reconciler.ts";
+import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
+import { discoveryReconciler } from "../../lib/controllers/clusterapi/reconciler.ts";
+import { DownloadError } from "../../lib/engine/contract/reconciler.ts";
 import { configMap, workload } from "../e2e/scenarios/manifests.ts";
 import { job } from "../e2e/scenarios/pods.ts";
 import { eventually } from "../sandbox/processes.ts";

@@ -1,11 +1,11 @@
 // Promise 2: nothing is removed on a guess.
 import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { blueprintReconciler } from "../../lib/blueprint/reconciler.ts";
-import { clusterReconciler } from "../../lib/cluster/reconciler.ts";
+import { blueprintReconciler } from "../../lib/controllers/blueprint/reconciler.ts";
+import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
+import { sourcesReconciler } from "../../lib/controllers/sourcegc/reconciler.ts";
+import { reconcile } from "../../lib/engine/reconcile.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
-import { reconcile } from "../../lib/runtime/reconcile.ts";
-import { sourcesReconciler } from "../../lib/sources/reconciler.ts";
 import { eventually } from "../sandbox/processes.ts";
 import { byHand } from "../support/by-hand.ts";
 import { useSandbox } from "../support/use-sandbox.ts";

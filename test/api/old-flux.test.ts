@@ -4,8 +4,8 @@ import { kinds } from "../../lib/api/kinds.ts";
 import { refOf } from "../../lib/api/object.ts";
 import { fluxCrds } from "../sandbox/flux/index.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
+import { sceneIn } from "../support/fixture.ts";
 import { recording } from "../support/recordings.ts";
-import { sceneIn } from "../support/scene.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ crds: false });

@@ -2,10 +2,10 @@ import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
-import { containing, sceneIn } from "../support/scene.ts";
+import { containing, sceneIn } from "../support/fixture.ts";
+import { inOneProcess } from "../support/runtimes.ts";
 import { canaryFirst, expectCanaryAloneToBreak, stagedFleet } from "../support/staged-fleet.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
-import { inOneProcess } from "../support/ways.ts";
 
 const sandbox = useSandbox({ flux: true, tenants: { a: 1 } });
 

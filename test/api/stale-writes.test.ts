@@ -2,10 +2,10 @@
 
 import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { blueprintReconciler } from "../../lib/blueprint/reconciler.ts";
-import { clusterReconciler } from "../../lib/cluster/reconciler.ts";
-import { reconcile } from "../../lib/runtime/reconcile.ts";
-import { asStored } from "../../lib/text/data.ts";
+import { blueprintReconciler } from "../../lib/controllers/blueprint/reconciler.ts";
+import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
+import { reconcile } from "../../lib/engine/reconcile.ts";
+import { asStored } from "../../lib/util/data.ts";
 import { byHand } from "../support/by-hand.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 

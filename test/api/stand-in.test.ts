@@ -2,8 +2,8 @@
 import { describe, expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { eventually } from "../sandbox/processes.ts";
+import { sceneIn } from "../support/fixture.ts";
 import { recording } from "../support/recordings.ts";
-import { sceneIn } from "../support/scene.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ flux: true });

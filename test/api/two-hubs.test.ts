@@ -2,8 +2,8 @@ import { expect, it } from "vitest";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { startAws } from "../support/aws/index.ts";
 import { installChart } from "../support/chart.ts";
+import { sceneIn } from "../support/fixture.ts";
 import { startProxy } from "../support/proxy.ts";
-import { sceneIn } from "../support/scene.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandboxes = { eu: useSandbox({ flux: true, crds: false }), us: useSandbox({ flux: true, crds: false }) };

@@ -1,15 +1,15 @@
 import { afterEach, expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { install } from "../../lib/cli/install.ts";
+import { install } from "../../lib/cli/commands/install.ts";
+import { Pulse } from "../../lib/engine/watcher/watch-health.ts";
+import { watchHub } from "../../lib/engine/watcher/watcher.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
 import { PrometheusMetrics } from "../../lib/telemetry/prometheus.ts";
-import { Pulse } from "../../lib/watcher/pulse.ts";
-import { watchHub } from "../../lib/watcher/watcher.ts";
 import { installFluxCrds } from "../sandbox/flux/index.ts";
 import { eventually } from "../sandbox/processes.ts";
 import { startAws } from "../support/aws/index.ts";
+import { isWrite, sceneIn } from "../support/fixture.ts";
 import { startProxy } from "../support/proxy.ts";
-import { isWrite, sceneIn } from "../support/scene.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ crds: false });

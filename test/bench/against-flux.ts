@@ -4,7 +4,7 @@ import { kinds } from "../../lib/api/kinds.ts";
 import { conditionOf } from "../../lib/api/object.ts";
 import { stdoutOf } from "../sandbox/processes.ts";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox.ts";
-import { image, isWrite, sceneIn } from "../support/scene.ts";
+import { image, isWrite, sceneIn } from "../support/fixture.ts";
 import { type Figure, range, type Size, timed } from "./figures.ts";
 import { observe } from "./fleet.ts";
 

@@ -2,9 +2,9 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { kinds } from "../../lib/api/kinds.ts";
-import { clusterReconciler } from "../../lib/cluster/reconciler.ts";
+import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
 import { byHand } from "../support/by-hand.ts";
-import { reportAction } from "../support/paper-flux.ts";
+import { reportAction } from "../support/fake-flux.ts";
 import { fanOut } from "./fan-out.ts";
 import { type Figure, median, memoryOf, percentile, range, type Size, timed } from "./figures.ts";
 import { type Fleet, observe, startFleet } from "./fleet.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { kinds } from "../../lib/api/kinds.ts";
-import { reportAction } from "../support/paper-flux.ts";
+import { reportAction } from "../support/fake-flux.ts";
 import { fanOut } from "./fan-out.ts";
 import { type Figure, median, range, type Size, timed } from "./figures.ts";
 import { observe, startFleet } from "./fleet.ts";

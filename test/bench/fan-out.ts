@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { kinds } from "../../lib/api/kinds.ts";
-import { sceneIn } from "../support/scene.ts";
+import { sceneIn } from "../support/fixture.ts";
 import { type Figure, memoryOf, range, type Size, timed } from "./figures.ts";
 import { ADDONS, type Fleet, observe, startBareHub, startFleet } from "./fleet.ts";
 

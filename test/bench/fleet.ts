@@ -2,14 +2,14 @@
 import { EventEmitter, once } from "node:events";
 import pLimit from "p-limit";
 import { kinds } from "../../lib/api/kinds.ts";
-import { install } from "../../lib/cli/install.ts";
-import { follow } from "../../lib/kube/follow.ts";
+import { install } from "../../lib/cli/commands/install.ts";
+import { follow } from "../../lib/kube/list-watch.ts";
 import { installFluxCrds } from "../sandbox/flux/index.ts";
 import { eventually } from "../sandbox/processes.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
 import { startAws } from "../support/aws/index.ts";
-import { markFetched, reportAction } from "../support/paper-flux.ts";
-import { sceneIn } from "../support/scene.ts";
+import { markFetched, reportAction } from "../support/fake-flux.ts";
+import { sceneIn } from "../support/fixture.ts";
 import { range } from "./figures.ts";
 
 export const ADDONS = 10;

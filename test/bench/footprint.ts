@@ -11,8 +11,8 @@ import { eventually } from "../sandbox/processes.ts";
 import { nodeOf, ROOT } from "../sandbox/programs.ts";
 import { startAws } from "../support/aws/index.ts";
 import { DUMMY_AWS, packagedTemplate } from "../support/aws/template.ts";
-import { reportAction } from "../support/paper-flux.ts";
-import { sceneIn } from "../support/scene.ts";
+import { reportAction } from "../support/fake-flux.ts";
+import { sceneIn } from "../support/fixture.ts";
 import { type Figure, median, memoryOf, range, type Size, timed } from "./figures.ts";
 import { LONG_MS, startBareHub } from "./fleet.ts";
 

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { kinds } from "../../lib/api/kinds.ts";
 import { conditionOf } from "../../lib/api/object.ts";
-import { follow } from "../../lib/kube/follow.ts";
+import { follow } from "../../lib/kube/list-watch.ts";
 import { stdoutOf } from "../sandbox/processes.ts";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox.ts";
+import { sceneIn } from "../support/fixture.ts";
 import { CHAIN, plainReleases } from "../support/plain-releases.ts";
-import { sceneIn } from "../support/scene.ts";
 
 const RUNS = 3;
 /** Long enough for Tender's looks at a remote target to have slowed to their longest interval. */

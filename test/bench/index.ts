@@ -1,6 +1,6 @@
 // `npm run bench -- [full] [PART...]`: the figures in docs/performance.md.
 import { cpus } from "node:os";
-import { table } from "../../lib/cli/table.ts";
+import { table } from "../../lib/cli/output/table.ts";
 import { FLUX_IN_USE } from "../sandbox/flux/index.ts";
 import { DUMMY_AWS } from "../support/aws/template.ts";
 import { againstFluxBench } from "./against-flux.ts";

@@ -6,10 +6,10 @@ import { afterAll, afterEach, beforeAll, expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { onPath } from "../sandbox/programs.ts";
-import { reportAction } from "../support/paper-flux.ts";
+import { reportAction } from "../support/fake-flux.ts";
+import { image, sceneIn } from "../support/fixture.ts";
 import { plainReleases } from "../support/plain-releases.ts";
 import { startProxy } from "../support/proxy.ts";
-import { image, sceneIn } from "../support/scene.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ flux: true, crds: false, tenants: { a: 1 } });

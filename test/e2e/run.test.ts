@@ -1,4 +1,4 @@
-import { inOneProcess } from "../support/ways.ts";
+import { inOneProcess } from "../support/runtimes.ts";
 import { endToEnd } from "./suite.ts";
 
 endToEnd(inOneProcess);

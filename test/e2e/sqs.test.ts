@@ -1,4 +1,4 @@
-import { throughSqs } from "../support/ways.ts";
+import { throughSqs } from "../support/runtimes.ts";
 import { endToEnd } from "./suite.ts";
 
 endToEnd(throughSqs);

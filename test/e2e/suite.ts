@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, it } from "vitest";
 import { FLUX_IN_USE } from "../sandbox/flux/index.ts";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox.ts";
-import { type Scene, sceneIn } from "../support/scene.ts";
-import type { Running, Settings, Way } from "../support/ways.ts";
+import { type Scene, sceneIn } from "../support/fixture.ts";
+import type { Running, Settings, Way } from "../support/runtimes.ts";
 import { adoption } from "./scenarios/adoption.ts";
 import { badInput } from "./scenarios/bad-input.ts";
 import { changes } from "./scenarios/changes.ts";

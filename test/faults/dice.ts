@@ -1,4 +1,4 @@
-import { digest } from "../../lib/text/digest.ts";
+import { digest } from "../../lib/util/digest.ts";
 
 /** Each question has its own run of answers, so requests that race one another do not change each other's luck. */
 export function diceFor(seed: number | string) {

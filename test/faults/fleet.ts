@@ -2,8 +2,8 @@
 // script must lead to the same end with faults and without.
 import { kinds } from "../../lib/api/kinds.ts";
 import { refOf } from "../../lib/api/object.ts";
-import { asStored } from "../../lib/text/data.ts";
-import { fluxPass } from "../support/paper-flux.ts";
+import { asStored } from "../../lib/util/data.ts";
+import { fluxPass } from "../support/fake-flux.ts";
 import type { Dice } from "./dice.ts";
 
 const EDITS = 8;

@@ -25,7 +25,7 @@ async function mutant(name: string, file: string, sound: string, broken: string)
   const outfile = join(ROOT, "dist/mutants", `${name}.mjs`);
   mkdirSync(join(outfile, ".."), { recursive: true });
   const contents =
-    'export { Worker } from "./lib/runtime/worker.ts"; export { KubeClient } from "./lib/kube/client.ts";';
+    'export { Worker } from "./lib/engine/worker.ts"; export { KubeClient } from "./lib/kube/client.ts";';
   const setup = ({ onLoad }) =>
     onLoad({ filter: new RegExp(`${file}$`) }, () => ({ contents: source.replace(sound, broken), loader: "ts" }));
   await build({
@@ -41,17 +41,17 @@ async function mutant(name: string, file: string, sound: string, broken: string)
 }
 
 it.concurrent.each([
-  ["precondition", "lib/runtime/act.ts", 'over ?? "nothing"', '"anything"', /promise 7/],
+  ["precondition", "lib/engine/writer.ts", 'over ?? "nothing"', '"anything"', /promise 7/],
   [
     "removal-hold",
-    "lib/cluster/removal.ts",
+    "lib/controllers/cluster/addons/removal/assess.ts",
     "if (held && !snapshot.granted.includes(held.id)) {",
     "if (false) {",
     /promise 2/,
   ],
   [
     "token-determinism",
-    "lib/heal/record.ts",
+    "lib/controllers/heal/remediation/attempts.ts",
     "attempts, resends], 10)",
     "attempts, resends, now], 10)",
     /promise 1, an attempt is one patch/,

@@ -1,11 +1,11 @@
 // What runs share: an API server, the proxy before it, and a watcher behind that.
 import { setMaxListeners } from "node:events";
-import { install } from "../../lib/cli/install.ts";
+import { install } from "../../lib/cli/commands/install.ts";
+import { Pulse } from "../../lib/engine/watcher/watch-health.ts";
+import { watchHub } from "../../lib/engine/watcher/watcher.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
 import { createLogger } from "../../lib/telemetry/log.ts";
 import { PrometheusMetrics } from "../../lib/telemetry/prometheus.ts";
-import { Pulse } from "../../lib/watcher/pulse.ts";
-import { watchHub } from "../../lib/watcher/watcher.ts";
 import { installFluxCrds } from "../sandbox/flux/index.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
 import { startFaultProxy } from "./proxy.ts";

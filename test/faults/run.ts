@@ -2,9 +2,9 @@
 import { deepStrictEqual } from "node:assert";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { replay } from "../../lib/journal/replay.ts";
-import { ApiError, UnreachableError } from "../../lib/reconcile/reader.ts";
-import { reconcilers } from "../../lib/runtime/reconcilers.ts";
+import { reconcilers } from "../../lib/engine/reconcilers.ts";
+import { ApiError, UnreachableError } from "../../lib/kube/reader.ts";
+import { replay } from "../../lib/telemetry/journal/replay.ts";
 import { Ended, eventually } from "../sandbox/processes.ts";
 import { diceFor } from "./dice.ts";
 import { fleetIn } from "./fleet.ts";

@@ -1,10 +1,10 @@
 // One run's Tender: two workers behind their weather, a queue that misbehaves, and a clock that can skip.
 import { pino } from "pino";
+import { singleHub } from "../../lib/engine/hubs.ts";
+import { keyId, messageFor } from "../../lib/engine/queue.ts";
+import { startOfSweep, sweep } from "../../lib/engine/sweep/sweep.ts";
+import { Worker } from "../../lib/engine/worker.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
-import { keyId, messageFor } from "../../lib/queue/message.ts";
-import { singleHub } from "../../lib/runtime/hubs.ts";
-import { startOfSweep, sweep } from "../../lib/runtime/sweep.ts";
-import { Worker } from "../../lib/runtime/worker.ts";
 import type { Rig } from "./rig.ts";
 import { type Conditions, weatherFor } from "./weather.ts";
 

@@ -2,7 +2,7 @@
 import { kinds } from "../../lib/api/kinds.ts";
 import { refOf } from "../../lib/api/object.ts";
 import { matches } from "../../lib/api/selector.ts";
-import { follow } from "../../lib/kube/follow.ts";
+import { follow } from "../../lib/kube/list-watch.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { controlLoop, keyOf, now, refAt } from "./loop.ts";
 

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import logUpdate from "log-update";
 import { kinds } from "../../lib/api/kinds.ts";
-import { fleetOf, printFleet } from "../../lib/cli/fleet.ts";
+import { fleetOf, printFleet } from "../../lib/cli/output/fleet.ts";
 import { FLUX_IN_USE } from "./flux/index.ts";
 import { eventually, stdoutOf } from "./processes.ts";
 import { ROOT } from "./programs.ts";

@@ -1,14 +1,14 @@
 import { expect } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { blueprintReconciler } from "../../lib/blueprint/reconciler.ts";
-import { clusterReconciler } from "../../lib/cluster/reconciler.ts";
+import { blueprintReconciler } from "../../lib/controllers/blueprint/reconciler.ts";
+import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
+import { reconcile } from "../../lib/engine/reconcile.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
-import { Targets } from "../../lib/kube/targets.ts";
-import { reconcile } from "../../lib/runtime/reconcile.ts";
+import { Targets } from "../../lib/kube/target-clients.ts";
 import { eventually } from "../sandbox/processes.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { markFetched } from "./paper-flux.ts";
-import { sceneIn } from "./scene.ts";
+import { markFetched } from "./fake-flux.ts";
+import { sceneIn } from "./fixture.ts";
 
 /** A scene with no Tender and no Flux running, where the test runs each reconcile itself. */
 export async function byHand(sandbox: Sandbox, namespace: string) {

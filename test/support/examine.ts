@@ -1,5 +1,5 @@
-import { savedWorld } from "../../lib/heal/saved-world.ts";
-import { survey } from "../../lib/heal/survey.ts";
+import { savedWorld } from "../../lib/controllers/heal/evidence/from-files.ts";
+import { survey } from "../../lib/controllers/heal/survey.ts";
 
 /** What `tender explain -f` finds in these objects. */
 export async function examine(objects, now: number) {

@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { stdoutOf } from "../sandbox/processes.ts";
-import { image, type Scene } from "./scene.ts";
+import { image, type Scene } from "./fixture.ts";
 
 export const CHAIN = { cni: [], dns: ["cni"], certs: ["cni"], ingress: ["certs", "dns"], gitops: ["ingress"] };
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { parseYaml } from "../../lib/text/yaml.ts";
+import { parseYaml } from "../../lib/util/yaml.ts";
 
 export const recordingFile = (state: string) => join(import.meta.dirname, "../fixtures/states", `${state}.yaml`);
 

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { eventually } from "../sandbox/processes.ts";
-import { image, type Scene } from "./scene.ts";
+import { image, type Scene } from "./fixture.ts";
 
 export const canaryFirst = (soak?: string) => [
   { name: "canary", clusterSelector: { matchLabels: { ring: "canary" } }, soak },

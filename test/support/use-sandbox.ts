@@ -1,5 +1,5 @@
 import { afterAll, beforeAll } from "vitest";
-import { install } from "../../lib/cli/install.ts";
+import { install } from "../../lib/cli/commands/install.ts";
 import { installFluxCrds } from "../sandbox/flux/index.ts";
 import { type Sandbox, type SandboxOptions, startSandbox } from "../sandbox/sandbox.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { decideApprovals } from "../../lib/blueprint/approvals.ts";
+import { decideApprovals } from "../../lib/controllers/blueprint/approvals.ts";
 
 const step = fc.oneof(
   fc.record({ ask: fc.nat(4), change: fc.constantFrom("uninstall", "uninstall", "reinstall") }),

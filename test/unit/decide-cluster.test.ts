@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { decideCluster } from "../../lib/cluster/decide.ts";
+import { decideCluster } from "../../lib/controllers/cluster/decide.ts";
 
 const NOW = 1_800_000_000_000;
 const version = { uid: "u", resourceVersion: "7" };

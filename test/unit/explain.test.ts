@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { readSaved } from "../../lib/cli/saved.ts";
-import { CAUSES } from "../../lib/heal/causes.ts";
-import { printYaml } from "../../lib/text/yaml.ts";
+import { readSaved } from "../../lib/cli/input/saved-objects.ts";
+import { CAUSES } from "../../lib/controllers/heal/diagnose/causes.ts";
+import { printYaml } from "../../lib/util/yaml.ts";
 import { run, stdoutOf } from "../sandbox/processes.ts";
 import { ROOT } from "../sandbox/programs.ts";
 import { TENDER } from "../sandbox/sandbox.ts";

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { cyclesOf } from "../../lib/heal/cycles.ts";
-import { decideHeal } from "../../lib/heal/decide.ts";
-import { policyFor } from "../../lib/heal/policy.ts";
-import { asStored } from "../../lib/text/data.ts";
+import { decideHeal } from "../../lib/controllers/heal/decide.ts";
+import { policyFor } from "../../lib/controllers/heal/policy.ts";
+import { cyclesOf } from "../../lib/controllers/heal/remediation/cycles.ts";
+import { asStored } from "../../lib/util/data.ts";
 import { recorded } from "../support/recordings.ts";
 
 const NOW = Date.parse("2026-12-31T09:26:00Z");

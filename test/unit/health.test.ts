@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
-import { judgeDaemonSet } from "../../lib/health/daemon-set.ts";
-import { hasHealth } from "../../lib/health/inspector.ts";
-import { judgeAnyKind, judgeClaim, judgeCrd, judgeCustomResource } from "../../lib/health/objects.ts";
-import { judgePod } from "../../lib/health/pod.ts";
-import { judgeDeployment, judgeJob, judgeStatefulSet } from "../../lib/health/workloads.ts";
+import { hasHealth } from "../../lib/target/health/checker.ts";
+import { judgeDaemonSet } from "../../lib/target/health/daemon-set.ts";
+import { judgeAnyKind, judgeClaim, judgeCrd, judgeCustomResource } from "../../lib/target/health/objects.ts";
+import { judgePod } from "../../lib/target/health/pod.ts";
+import { judgeDeployment, judgeJob, judgeStatefulSet } from "../../lib/target/health/workloads.ts";
 import { recording } from "../support/recordings.ts";
 
 const NOW = Date.parse("2026-01-01T12:00:00Z");

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { KubeconfigError, parseTenantKubeconfig } from "../../lib/cluster/tenant-kubeconfig.ts";
+import { KubeconfigError, parseTenantKubeconfig } from "../../lib/target/credentials/tenant-kubeconfig.ts";
 
 const kubeconfig = (cluster = {}, user = {}) =>
   JSON.stringify({

@@ -1,8 +1,8 @@
 import { createServer } from "node:http";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { readManifest } from "../../lib/manifest/objects.ts";
-import { createDownloader, isPermitted, parseNetworks } from "../../lib/runtime/downloader.ts";
+import { createDownloader, isPermitted, parseNetworks } from "../../lib/engine/downloader.ts";
+import { readManifest } from "../../lib/render/manifest-objects.ts";
 import { listen } from "../sandbox/charts.ts";
 
 describe("reading a manifest", () => {

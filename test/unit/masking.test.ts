@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { fieldChanges } from "../../lib/preview/fields.ts";
+import { fieldChanges } from "../../lib/cli/diff/fields.ts";
 
 it("a preview shows that a secret changed, and not what it is", () => {
   const data = (value) => ({

@@ -3,9 +3,9 @@ import { expect, it } from "vitest";
 import { durationMs } from "../../lib/api/fields.ts";
 import { addonObjectName, hashedName } from "../../lib/api/names.ts";
 import { matches, selectorQuery } from "../../lib/api/selector.ts";
-import { revisionName } from "../../lib/blueprint/revision.ts";
-import { renderAddon } from "../../lib/cluster/render.ts";
-import { oneLine } from "../../lib/text/words.ts";
+import { renderAddon } from "../../lib/render/helm-release.ts";
+import { revisionName } from "../../lib/render/revision.ts";
+import { oneLine } from "../../lib/util/strings.ts";
 
 const spec = {
   clusterSelector: { matchLabels: { tier: "tenant" } },

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
-import { handleBatch } from "../../lib/aws/sqs-batch.ts";
-import { MemoryQueue } from "../../lib/queue/memory.ts";
-import { keyId, message, messageFor, timerFor } from "../../lib/queue/message.ts";
+import { keyId, message, messageFor, timerFor } from "../../lib/engine/queue.ts";
+import { MAX_WAITING_KEYS, Outbox } from "../../lib/engine/watcher/outbox.ts";
+import { handleBatch } from "../../lib/platform/aws/sqs-batch.ts";
+import { MemoryQueue } from "../../lib/platform/process/memory-queue.ts";
 import { createLogger } from "../../lib/telemetry/log.ts";
 import { PrometheusMetrics } from "../../lib/telemetry/prometheus.ts";
-import { MAX_WAITING_KEYS, Outbox } from "../../lib/watcher/outbox.ts";
 import { eventually } from "../sandbox/processes.ts";
 
 const log = createLogger("silent");

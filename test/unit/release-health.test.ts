@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { freshHealth, judgeRelease } from "../../lib/cluster/release-health.ts";
+import { freshHealth, judgeRelease } from "../../lib/controllers/cluster/addons/health.ts";
 
 const pods = (state, reason, ready = 0) => ({
   inspection: { state, reason, message: reason, ready, unchecked: [], blind: false },

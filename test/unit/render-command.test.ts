@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { parseYaml } from "../../lib/text/yaml.ts";
+import { parseYaml } from "../../lib/util/yaml.ts";
 import { run, stdoutOf } from "../sandbox/processes.ts";
 import { ROOT } from "../sandbox/programs.ts";
 import { TENDER } from "../sandbox/sandbox.ts";

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { delaySecondsOf } from "../../lib/aws/sqs.ts";
-import { decideBlueprint } from "../../lib/blueprint/decide.ts";
-import { slotCount } from "../../lib/blueprint/members.ts";
-import { timerFor } from "../../lib/queue/message.ts";
+import { decideBlueprint } from "../../lib/controllers/blueprint/decide.ts";
+import { slotCount } from "../../lib/controllers/blueprint/rollout/members.ts";
+import { timerFor } from "../../lib/engine/queue.ts";
+import { delaySecondsOf } from "../../lib/platform/aws/sqs.ts";
 
 const START = Date.parse("2026-06-01T00:00:00Z");
 const key = { namespace: "fleet", name: "platform" };

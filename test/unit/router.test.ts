@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { WATCHED } from "../../lib/watcher/interests.ts";
-import { Router } from "../../lib/watcher/router.ts";
+import { WATCHED } from "../../lib/engine/watcher/event-handlers.ts";
+import { Router } from "../../lib/engine/watcher/router.ts";
 
 const { interestOf } = WATCHED.find(({ kind }) => kind === kinds.helmRelease);
 const ready = {

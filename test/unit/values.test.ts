@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { mergeValues, parseValues } from "../../lib/blueprint/values.ts";
-import { expandData } from "../../lib/blueprint/variables.ts";
-import { contains } from "../../lib/text/data.ts";
-import { parseYaml, printYaml } from "../../lib/text/yaml.ts";
+import { mergeValues, parseValues } from "../../lib/render/values.ts";
+import { expandData } from "../../lib/render/variables.ts";
+import { contains } from "../../lib/util/data.ts";
+import { parseYaml, printYaml } from "../../lib/util/yaml.ts";
 
 const scope = {
   cluster: { name: "harvey", namespace: "fleet", labels: { "topology.kubernetes.io/zone": "z1" } },

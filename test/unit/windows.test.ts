@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { closedUntil, windowProblems } from "../../lib/blueprint/windows.ts";
+import { closedUntil, windowProblems } from "../../lib/api/windows.ts";
 
 describe("windows", () => {
   const berlin = (cron, duration) => [{ cron, duration, timeZone: "Europe/Berlin" }];

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { count } from "../../text/words.ts";
+import { count } from "../../util/strings.ts";
 import type { Matter, Overview } from "../views.ts";
 import { CommandLine, PlaceLink, Section, Words } from "./parts.tsx";
 

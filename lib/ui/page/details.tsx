@@ -1,7 +1,7 @@
 // The pages of one cluster, one Blueprint and one release.
 import type { JSX } from "preact";
 import type { Finding } from "../../api/status.ts";
-import { count } from "../../text/words.ts";
+import { count } from "../../util/strings.ts";
 import type { BlueprintView, ClusterView, Place, ReleaseView, StageView } from "../views.ts";
 import { Graph } from "./graph.tsx";
 import { useLive } from "./live.ts";

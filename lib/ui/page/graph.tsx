@@ -1,7 +1,7 @@
 import dagre from "@dagrejs/dagre";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { shorten } from "../../text/words.ts";
+import { shorten } from "../../util/strings.ts";
 import type { GraphNode } from "../views.ts";
 import { SIGNS } from "./parts.tsx";
 import { hrefOf } from "./route.ts";

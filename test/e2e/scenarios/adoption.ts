@@ -2,8 +2,8 @@ import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../../../lib/api/names.ts";
 import { eventually, stdoutOf } from "../../sandbox/processes.ts";
+import { containing, type Scene } from "../../support/fixture.ts";
 import { plainReleases } from "../../support/plain-releases.ts";
-import { containing, type Scene } from "../../support/scene.ts";
 import type { Scenarios } from "../suite.ts";
 import { workload } from "./manifests.ts";
 

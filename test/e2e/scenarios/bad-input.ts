@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
-import { containing } from "../../support/scene.ts";
+import { containing } from "../../support/fixture.ts";
 import type { Scenarios } from "../suite.ts";
 
 export const badInput: Scenarios = {

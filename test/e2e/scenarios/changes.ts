@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { eventually, stdoutOf } from "../../sandbox/processes.ts";
-import { containing } from "../../support/scene.ts";
+import { containing } from "../../support/fixture.ts";
 import type { Scenarios } from "../suite.ts";
 
 export const changes: Scenarios = {

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { eventually, stdoutOf } from "../../sandbox/processes.ts";
-import type { Scene } from "../../support/scene.ts";
+import type { Scene } from "../../support/fixture.ts";
 import type { Scenarios } from "../suite.ts";
 
 async function applyPlatform(scene: Scene, version = "1.0.0") {

@@ -2,8 +2,8 @@ import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { eventually } from "../../sandbox/processes.ts";
 import { customKind } from "../../support/custom-kind.ts";
+import { containing } from "../../support/fixture.ts";
 import { startProxy } from "../../support/proxy.ts";
-import { containing } from "../../support/scene.ts";
 import type { Scenarios } from "../suite.ts";
 
 export const gates: Scenarios = {

@@ -2,9 +2,9 @@ import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { eventually, stdoutOf } from "../../sandbox/processes.ts";
 import { customKind } from "../../support/custom-kind.ts";
+import { containing, image, type Scene } from "../../support/fixture.ts";
 import { plainReleases } from "../../support/plain-releases.ts";
 import { startProxy } from "../../support/proxy.ts";
-import { containing, image, type Scene } from "../../support/scene.ts";
 import type { Scenarios } from "../suite.ts";
 import { job } from "./pods.ts";
 

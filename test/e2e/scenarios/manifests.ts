@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
-import { parseYaml, printYaml } from "../../../lib/text/yaml.ts";
+import { parseYaml, printYaml } from "../../../lib/util/yaml.ts";
 import { eventually } from "../../sandbox/processes.ts";
 import { ROOT } from "../../sandbox/programs.ts";
 import { customKind } from "../../support/custom-kind.ts";
-import { containing, image, type Scene } from "../../support/scene.ts";
+import { containing, image, type Scene } from "../../support/fixture.ts";
 import type { Scenarios } from "../suite.ts";
 
 /** How long the late CRD stays away: far past its addon's timeout. */

@@ -3,7 +3,7 @@ import { kinds } from "../../../lib/api/kinds.ts";
 import { addNode } from "../../sandbox/node.ts";
 import { eventually } from "../../sandbox/processes.ts";
 import { customKind } from "../../support/custom-kind.ts";
-import { containing, image, isWrite, type Scene } from "../../support/scene.ts";
+import { containing, image, isWrite, type Scene } from "../../support/fixture.ts";
 import type { Scenarios } from "../suite.ts";
 
 async function slowCni(scene: Scene, readiness?: string) {

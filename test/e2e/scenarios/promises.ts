@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { eventually } from "../../sandbox/processes.ts";
-import { isWrite } from "../../support/scene.ts";
+import { isWrite } from "../../support/fixture.ts";
 import type { Scenarios } from "../suite.ts";
 
 const summary = ({ verb, requestURI }) => `${verb} ${requestURI}`;

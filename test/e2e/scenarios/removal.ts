@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { stdoutOf } from "../../sandbox/processes.ts";
+import { containing, type Scene } from "../../support/fixture.ts";
 import { startProxy } from "../../support/proxy.ts";
-import { containing, type Scene } from "../../support/scene.ts";
 import type { Scenarios } from "../suite.ts";
 import { configMap } from "./manifests.ts";
 

@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../../../lib/api/names.ts";
 import { eventually } from "../../sandbox/processes.ts";
-import { containing, sceneIn } from "../../support/scene.ts";
+import { containing, sceneIn } from "../../support/fixture.ts";
 import type { Scenarios } from "../suite.ts";
 import { breaksAndClears } from "./pods.ts";
 

@@ -2,12 +2,12 @@
 import { S3Client } from "@aws-sdk/client-s3";
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
-import { S3Store } from "../../../lib/aws/s3-store.ts";
-import { FolderStore } from "../../../lib/journal/folder-store.ts";
-import { search } from "../../../lib/journal/search.ts";
+import { S3Store } from "../../../lib/platform/aws/s3-store.ts";
+import { FolderStore } from "../../../lib/telemetry/journal/folder-store.ts";
+import { search } from "../../../lib/telemetry/journal/search.ts";
 import { eventually } from "../../sandbox/processes.ts";
+import { containing } from "../../support/fixture.ts";
 import { plainReleases } from "../../support/plain-releases.ts";
-import { containing } from "../../support/scene.ts";
 import type { Scenarios } from "../suite.ts";
 
 /** The API server refuses this label, and quotes it. */

@@ -7,8 +7,8 @@ import { kinds } from "../../../lib/api/kinds.ts";
 import { groupOf } from "../../../lib/api/object.ts";
 import { identityOf } from "../../../lib/flux/identity.ts";
 import { originLabels } from "../../../lib/flux/inventory.ts";
-import { digest } from "../../../lib/text/digest.ts";
-import { parseYaml } from "../../../lib/text/yaml.ts";
+import { digest } from "../../../lib/util/digest.ts";
+import { parseYaml } from "../../../lib/util/yaml.ts";
 import type { Ground } from "../control-plane.ts";
 import { run } from "../processes.ts";
 

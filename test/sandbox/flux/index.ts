@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { parseYaml } from "../../../lib/text/yaml.ts";
+import { parseYaml } from "../../../lib/util/yaml.ts";
 import { asFlags, type ControlPlane, type Ground } from "../control-plane.ts";
 import { eventually, freePort, run, stdoutOf } from "../processes.ts";
 import { onPath } from "../programs.ts";

@@ -1,9 +1,9 @@
 // What the stand-in helm-controller needs before it can run Helm. The first that fails ends the pass.
 import { kinds } from "../../../lib/api/kinds.ts";
 import { conditionOf } from "../../../lib/api/object.ts";
-import { mergeValues, parseValues } from "../../../lib/blueprint/values.ts";
-import { parseTenantKubeconfig } from "../../../lib/cluster/tenant-kubeconfig.ts";
-import { Targets } from "../../../lib/kube/targets.ts";
+import { Targets } from "../../../lib/kube/target-clients.ts";
+import { mergeValues, parseValues } from "../../../lib/render/values.ts";
+import { parseTenantKubeconfig } from "../../../lib/target/credentials/tenant-kubeconfig.ts";
 
 const POLL_MS = 30_000;
 

@@ -3,7 +3,7 @@ import { kinds } from "../../../lib/api/kinds.ts";
 import { refOf } from "../../../lib/api/object.ts";
 import { identityOf, releasedIdentityOf } from "../../../lib/flux/identity.ts";
 import { originLabels } from "../../../lib/flux/inventory.ts";
-import { follow } from "../../../lib/kube/follow.ts";
+import { follow } from "../../../lib/kube/list-watch.ts";
 import type { ControlPlane, Ground } from "../control-plane.ts";
 import { controlLoop, keyOf, refAt } from "../loop.ts";
 import { Actions, clearFailures } from "./actions.ts";

@@ -7,7 +7,7 @@ import { maxSatisfying } from "semver";
 import { parse } from "yaml";
 import { durationMs } from "../../../lib/api/fields.ts";
 import { kinds } from "../../../lib/api/kinds.ts";
-import { follow } from "../../../lib/kube/follow.ts";
+import { follow } from "../../../lib/kube/list-watch.ts";
 import type { Ground } from "../control-plane.ts";
 import { controlLoop, keyOf, now, refAt } from "../loop.ts";
 import { run } from "../processes.ts";

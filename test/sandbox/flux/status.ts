@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { refOf } from "../../../lib/api/object.ts";
-import { asStored } from "../../../lib/text/data.ts";
+import { asStored } from "../../../lib/util/data.ts";
 import { now } from "../loop.ts";
 
 export const FINALIZER = "finalizers.fluxcd.io";

@@ -6,7 +6,7 @@ import {
   ReceiveMessageCommand,
   SQSClient,
 } from "@aws-sdk/client-sqs";
-import { queueUrls } from "../../../lib/aws/sqs.ts";
+import { queueUrls } from "../../../lib/platform/aws/sqs.ts";
 import type { Ground } from "../../sandbox/control-plane.ts";
 import { startGateway } from "./gateway.ts";
 import { startFunction } from "./lambda.ts";

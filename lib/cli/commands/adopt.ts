@@ -1,0 +1,80 @@
+import { Command } from "commander";
+import { structuredPatch } from "diff";
+import { stringify } from "safe-stable-stringify";
+import { kinds } from "../../api/kinds.ts";
+import { ANNOTATIONS } from "../../api/names.ts";
+import { fullName, type KubeObject, refOf, versionOf } from "../../api/object.ts";
+import type { TargetCluster } from "../../api/target-cluster.ts";
+import { specAfterAdoption } from "../../controllers/cluster/addons/adoption.ts";
+import { assessAddons } from "../../controllers/cluster/addons/assess.ts";
+import { observeFrom, readInputs } from "../../controllers/cluster/observe.ts";
+import { oneLine } from "../../util/strings.ts";
+import { printYaml } from "../../util/yaml.ts";
+import { clientsOf } from "../clients.ts";
+import { EXIT_FOUND } from "../errors.ts";
+import { type ClusterFlags, type Hub, openHub, requireInstalled, withClusterFlags } from "../flags.ts";
+
+const REFUSALS = ["AdoptionRefused", "Conflict", "InvalidSpec"];
+
+export function adoptCommand(): Command {
+  return withClusterFlags(new Command("adopt"))
+    .description("take over the HelmReleases named <cluster>-<addon>, after showing what would change")
+    .argument("<cluster>", "the TargetCluster's name")
+    .option("-n, --namespace <name>", "its namespace (default: the context's)")
+    .option("--dry-run", "only show it")
+    .action(async (name: string, flags: ClusterFlags & { namespace?: string; dryRun?: boolean }) => {
+      const hub = openHub(flags);
+      await requireInstalled(hub);
+      const key = { namespace: flags.namespace ?? hub.namespace, name };
+      const found = await hub.client.get<TargetCluster>({ ...kinds.targetCluster, ...key });
+      if (!found) throw new Error(`no TargetCluster ${fullName(key)}: try -n`);
+
+      await adoptAll(hub, found, flags.dryRun ?? false);
+    });
+}
+
+/** By the reconciler's own assessment of the cluster as if it said `adopt: true`. */
+async function adoptAll(hub: Hub, found: TargetCluster, isDryRun: boolean): Promise<void> {
+  const { namespace, name } = found.metadata;
+  const cluster = { ...found, spec: { ...found.spec, adopt: true, suspend: false } };
+  const [clients, now] = [clientsOf(hub), Date.now()];
+  const inputs = await readInputs(clients, cluster);
+  const { holdings, plan, adopting } = inputs;
+  const { snapshot } = await observeFrom(clients, inputs, now);
+  if (adopting.size === 0)
+    console.log(
+      `Nothing to adopt: no addon of ${name} has a HelmRelease, named ${name}-<addon>, that is someone else's.`,
+    );
+
+  const assessments = assessAddons({ snapshot, now, refusals: {} }).filter(({ addon }) => adopting.has(addon.name));
+  for (const { addon, reason, message } of assessments) {
+    const release = holdings.find((each) => each.name === addon.name)?.foreign;
+    const wanted = plan.addons.find((each) => each.name === addon.name)?.rendered?.release;
+    console.log(`HelmRelease ${namespace}/${addon.objectName}`);
+    if (release && wanted) console.log(difference(release.spec, specAfterAdoption(release, wanted)));
+    console.log(
+      !release || REFUSALS.includes(reason) ? refuse(message) : await mark(hub, release, isDryRun ? undefined : name),
+    );
+  }
+}
+
+function refuse(message: string): string {
+  process.exitCode = EXIT_FOUND;
+  return `Refused: ${oneLine(message)}\n`;
+}
+
+/** The mark is on the version that was shown. With no `cluster` it is a dry run. */
+async function mark({ client }: Hub, release: KubeObject, cluster: string | undefined): Promise<string> {
+  if (!cluster) return "It can be adopted.\n";
+  await client
+    .as("tender-cli")
+    .mergePatch(refOf(release), { metadata: { ...versionOf(release), annotations: { [ANNOTATIONS.adopt]: cluster } } });
+  return "Marked: Tender adopts it in its turn.\n";
+}
+
+function difference(before: object, after: object): string {
+  const [from = "", to = ""] = [before, after].map((spec) => printYaml([JSON.parse(stringify(spec))]));
+  return structuredPatch("", "", from, to, "", "", { context: 2 })
+    .hunks.map(({ lines }) => lines.map((line) => `  ${line}`).join("\n"))
+    .join("\n   …\n");
+}

@@ -1,0 +1,45 @@
+import { Command } from "commander";
+import pRetry from "p-retry";
+import { crds } from "../../api/crds.ts";
+import { kinds } from "../../api/kinds.ts";
+import { SYSTEM_NAMESPACE } from "../../api/names.ts";
+import { describe, type Manifest, refOf } from "../../api/object.ts";
+import { fluxGate } from "../../controllers/cluster/gates.ts";
+import { fluxSupport } from "../../flux/support.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { printYaml } from "../../util/yaml.ts";
+import { type ClusterFlags, openHub, withClusterFlags } from "../flags.ts";
+
+export function installation(): Manifest[] {
+  // The hub's own releases live there, and Flux would uninstall them if it were pruned.
+  const annotations = { "kustomize.toolkit.fluxcd.io/prune": "disabled", "helm.sh/resource-policy": "keep" };
+  return [{ ...kinds.namespace, metadata: { name: SYSTEM_NAMESPACE, annotations } }, ...crds()];
+}
+
+/** Resolves once the kinds are served, so that the next command can use them. */
+export async function install(client: KubeClient): Promise<void> {
+  await Promise.all(installation().map((manifest) => client.apply(manifest, "anything")));
+  await pRetry(
+    async () => {
+      const served = await Promise.all(
+        [kinds.blueprint, kinds.targetCluster, kinds.addon, kinds.healPolicy].map((kind) => client.serves(kind)),
+      );
+      if (served.includes(false)) throw new Error("the CRDs were applied, but the API server does not serve them");
+    },
+    { retries: 30, minTimeout: 50, maxTimeout: 1000 },
+  );
+}
+
+export function installCommand(): Command {
+  return withClusterFlags(new Command("install"))
+    .description("apply Tender's CRDs and its system namespace to a hub")
+    .option("--export", "print the objects instead of applying them")
+    .action(async (flags: ClusterFlags & { export?: boolean }) => {
+      if (flags.export) return void process.stdout.write(printYaml(installation()));
+      const { client } = openHub(flags);
+      await install(client);
+      for (const manifest of installation()) console.log(`${describe(refOf(manifest))} applied`);
+      const gate = fluxGate(await fluxSupport(client));
+      if (gate) console.error(`Every chart addon ${gate.message}.`);
+    });
+}

@@ -1,0 +1,155 @@
+import { Command } from "commander";
+import { describe, fullName, type Manifest, refOf } from "../../api/object.ts";
+import { identityOf, sameRelease } from "../../flux/identity.ts";
+import { type Plan, planCluster } from "../../render/cluster-plan.ts";
+import type { ClusterInput, Rendered } from "../../render/helm-release.ts";
+import { selects } from "../../render/revision.ts";
+import { localRefusal } from "../../target/target.ts";
+import type { Mapping } from "../../util/data.ts";
+import { oneLine, shorten } from "../../util/strings.ts";
+import { printYaml } from "../../util/yaml.ts";
+import { leavesOf } from "../diff/leaves.ts";
+import { collect, outputOption, printData } from "../flags.ts";
+import { type Definitions, definitionsOf } from "../input/definitions.ts";
+import { readObjects } from "../input/files.ts";
+import { table } from "../output/table.ts";
+
+export interface Rendering {
+  /** For the hub. */
+  objects: Manifest[];
+  /** For the targets. */
+  manifests: { cluster: string; addon: string; objects?: Manifest[]; url?: string }[];
+  origins: { release: string; path: string; value: unknown; layer: string }[];
+  errors: string[];
+  warnings: string[];
+}
+
+export function renderCommand(): Command {
+  return new Command("render")
+    .description("print the objects that these Blueprints and TargetClusters give, with no cluster")
+    .requiredOption(
+      "-f, --filename <path>",
+      "a file, a folder, or - for standard input; repeat it for several",
+      collect,
+    )
+    .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
+    .option("--layers", "show instead which layer set each value")
+    .addOption(outputOption())
+    .action(async (flags: { filename: string[]; namespace: string; output?: string; layers?: boolean }) => {
+      const { objects, manifests, origins, errors, warnings } = renderFleet(
+        definitionsOf(await readObjects(flags.filename), flags.namespace),
+      );
+      if (errors.length > 0) throw new AggregateError(errors);
+      for (const warning of warnings) console.error(`warning: ${oneLine(warning)}`);
+      if (flags.layers)
+        return void process.stdout.write(
+          flags.output ? printData(flags.output, { values: origins }) : printOrigins(origins),
+        );
+      if (flags.output === "json")
+        return void process.stdout.write(
+          printData("json", { apiVersion: "v1", kind: "List", items: objects, manifests }),
+        );
+      const sections = manifests.map(
+        ({ cluster, addon, objects = [], url }) =>
+          `# On ${cluster}, addon ${addon}${url ? `: what ${oneLine(url)} serves` : ""}\n${printYaml(objects)}`,
+      );
+      process.stdout.write([printYaml(objects), ...sections].filter(Boolean).join("---\n"));
+    });
+}
+
+function renderFleet(definitions: Definitions): Rendering {
+  const { blueprints, clusters } = definitions;
+  const objects = new Map<string, Manifest>();
+  const errors = [
+    ...(blueprints.length === 0 ? ["the files hold no Blueprint"] : []),
+    ...(clusters.length === 0 ? ["the files hold no TargetCluster to render for"] : []),
+  ];
+  const warnings: string[] = [];
+  const manifests: Rendering["manifests"] = [];
+  const origins: Rendering["origins"] = [];
+  for (const cluster of errors.length > 0 ? [] : clusters) {
+    const about = (text: string): string => `cluster ${fullName(cluster.metadata)}: ${text}`;
+    const plan = planOffline(cluster, definitions);
+    const rendered = plan.addons.flatMap((addon) => addon.rendered ?? []);
+    const taken = rendered.map(({ release }) => describe(refOf(release))).filter((id) => objects.has(id));
+    errors.push(
+      ...[...errorsOf(cluster, plan), ...taken.map((id) => `${id} is also another cluster's: rename one`)].map(about),
+    );
+    manifests.push(
+      ...plan.addons.flatMap(({ name, manifest }) =>
+        manifest ? { cluster: fullName(cluster.metadata), addon: name, ...manifest.source } : [],
+      ),
+    );
+    origins.push(...rendered.flatMap(originsOf));
+    warnings.push(...warningsOf(plan).map(about));
+    for (const object of rendered.flatMap(({ sources, release }) => [...sources, release]))
+      objects.set(describe(refOf(object)), object);
+  }
+  return { objects: [...objects.values()], manifests, origins, errors, warnings };
+}
+
+/** A list is replaced whole, and so is one value. */
+function originsOf({ release, layers }: Rendered): Rendering["origins"] {
+  const leaves = (values: unknown): [string, unknown][] => leavesOf(values, { intoLists: false });
+  const setBy = new Map(layers.flatMap(({ source, values }) => leaves(values).map(([path]) => [path, source])));
+  const merged = leaves((release.spec as Mapping).values);
+  return merged.map(([path, value]) => ({
+    release: fullName(release.metadata),
+    path,
+    value,
+    layer: setBy.get(path) ?? "",
+  }));
+}
+
+function printOrigins(origins: Rendering["origins"]): string {
+  const rows = origins.map(({ release, path, value, layer }) =>
+    [release, path, shorten(JSON.stringify(value), 60), layer].map(oneLine),
+  );
+  return `${table([["RELEASE", "PATH", "VALUE", "SET BY"], ...rows])}\n`;
+}
+
+function planOffline(cluster: ClusterInput, { blueprints, namespaceLabels }: Definitions): Plan {
+  const { namespace, labels } = cluster.metadata;
+  const candidate = {
+    namespace,
+    labels,
+    namespaceLabels: { ...namespaceLabels.get(namespace), "kubernetes.io/metadata.name": namespace },
+  };
+  const assignments = blueprints
+    .filter(({ metadata, spec }) => selects(metadata.namespace, spec, candidate))
+    .map(({ metadata, spec }) => ({
+      blueprint: { namespace: metadata.namespace, name: metadata.name },
+      createdAt: "",
+      spec,
+    }));
+  const defined = new Set(blueprints.flatMap(({ spec }) => spec.addons.map(({ name }) => name)));
+  return planCluster(cluster, assignments, {
+    defined,
+    expected: new Set(),
+    joining: new Set(),
+    incumbents: new Map(),
+    kept: new Map(),
+  });
+}
+
+function errorsOf(cluster: ClusterInput, { addons, conflicts }: Plan): string[] {
+  const identities = addons.flatMap(({ name, rendered }) =>
+    rendered ? { name, identity: identityOf(rendered.release) } : [],
+  );
+  const twins = identities.flatMap((one, index) => {
+    const other = identities.slice(0, index).find(({ identity }) => sameRelease(identity, one.identity));
+    return other ? `addons ${other.name} and ${one.name} have the same namespace and releaseName` : [];
+  });
+  const findings = [localRefusal(cluster), ...addons.map(({ problem }) => problem)].filter(
+    (each) => each?.phase === "Unhealthy",
+  );
+  return [...[...findings, ...conflicts].map((each) => each?.message ?? ""), ...twins];
+}
+
+function warningsOf({ addons, idleOverrides }: Plan): string[] {
+  return [
+    ...(addons.length === 0 ? ["it gets no addon"] : []),
+    ...addons.flatMap(({ problem, notes }) => [...(problem ? [problem] : []), ...notes]).map(({ message }) => message),
+    ...idleOverrides,
+  ];
+}

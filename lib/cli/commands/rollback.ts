@@ -1,0 +1,62 @@
+import { Command, Option } from "commander";
+import type { Blueprint } from "../../api/blueprint.ts";
+import { kinds } from "../../api/kinds.ts";
+import { ANNOTATIONS } from "../../api/names.ts";
+import { fullName, refOf, versionOf } from "../../api/object.ts";
+import { lastFinishedOf, observeBlueprint, type RevisionView } from "../../controllers/blueprint/observe.ts";
+import { revisionName } from "../../render/revision.ts";
+import { type ClusterFlags, openHub, requireInstalled, withClusterFlags } from "../flags.ts";
+import { table } from "../output/table.ts";
+
+type Flags = ClusterFlags & { namespace?: string; to?: string; undo?: boolean; list?: boolean };
+
+export function rollbackCommand(): Command {
+  return withClusterFlags(new Command("rollback"))
+    .description("pin a Blueprint to an earlier revision, until its spec next changes")
+    .argument("<blueprint>", "the Blueprint's name")
+    .option("-n, --namespace <name>", "the Blueprint's namespace (default: the context's)")
+    .option("--to <revision>", "the revision (default: the last that finished, other than the spec's)")
+    .addOption(new Option("--undo", "take the pin away").conflicts("to"))
+    .option("--list", "only show the revisions")
+    .action(async (name: string, flags: Flags) => {
+      const hub = openHub(flags);
+      await requireInstalled(hub);
+      const key = { namespace: flags.namespace ?? hub.namespace, name };
+      const { revisions, clusters } = (await observeBlueprint({ hub: hub.client }, key)).snapshot;
+      const blueprint = await hub.client.get<Blueprint>({ ...kinds.blueprint, ...key });
+      if (!blueprint) throw new Error(`no Blueprint ${fullName(key)}: try -n`);
+      const over = revisionName(name, blueprint.spec);
+      if (flags.list) {
+        const row = ({ name, finished }: RevisionView): string[] => [
+          name,
+          finished ? "yes" : "no",
+          String(clusters.filter(({ assigned }) => assigned === name).length),
+          name === over ? "yes" : "",
+        ];
+        return console.log(table([["REVISION", "FINISHED", "CLUSTERS", "SPEC"], ...revisions.map(row)]));
+      }
+      const revision = flags.undo ? undefined : choose(revisions, over, flags.to);
+      const annotations = { [ANNOTATIONS.rollback]: revision ? JSON.stringify({ v: 1, revision, over }) : null };
+      // The pin names the spec that it is over, so it needs no version to guard it.
+      await hub.client
+        .as("tender-cli")
+        .mergePatch(refOf(blueprint), { metadata: { uid: versionOf(blueprint).uid, annotations } });
+      const paused = blueprint.spec.suspend ? " Nothing moves while spec.suspend is set." : "";
+      console.log(
+        revision ? `Pinned to ${revision}. The next change to the spec clears the pin.${paused}` : "The pin is gone.",
+      );
+    });
+}
+
+function choose(revisions: readonly RevisionView[], current: string, named: string | undefined): string {
+  if (revisions.some(({ name }) => name === named)) return String(named);
+  const refuse = (why: string): Error => new Error(`${why}: see --list, and name one with --to`);
+  if (named) throw refuse(`${named} is no earlier revision`);
+  const chosen = lastFinishedOf(revisions.filter(({ name }) => name !== current));
+  if (!chosen) throw refuse("no earlier revision has finished");
+  const own = revisions.find(({ name }) => name === current);
+  // After a revert, the last that finished may be the very one to get away from.
+  if (own?.finished && own.finished < chosen.finished)
+    throw refuse(`the spec is already back at ${current}, and ${chosen.name} finished after it`);
+  return chosen.name;
+}

@@ -1,0 +1,105 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Command } from "commander";
+import logUpdate from "log-update";
+import type { Addon } from "../../api/addon.ts";
+import type { Blueprint } from "../../api/blueprint.ts";
+import { kinds } from "../../api/kinds.ts";
+import type { Kind, KubeObject } from "../../api/object.ts";
+import type { TargetCluster } from "../../api/target-cluster.ts";
+import { Mirror } from "../../kube/informer.ts";
+import { oneLine } from "../../util/strings.ts";
+import {
+  type Hub,
+  type HubsFlags,
+  namespaceOf,
+  openHubs,
+  outputOption,
+  printData,
+  requireInstalled,
+  type ScopeFlags,
+  untilStopped,
+  withHubsFlags,
+  withScopeFlags,
+} from "../flags.ts";
+import { fleetOf, type HubObjects, printFleet } from "../output/fleet.ts";
+
+const REDRAW_MS = 250;
+
+interface Flags extends ScopeFlags, HubsFlags {
+  watch?: boolean;
+  output?: string;
+}
+
+export function statusCommand(): Command {
+  return withScopeFlags(withHubsFlags(new Command("status")), "clusters")
+    .description("show clusters by addons, and why any is not Available")
+    .option("-w, --watch", "keep showing changes")
+    .addOption(outputOption())
+    .action(async (flags: Flags) => {
+      const hubs = openHubs(flags);
+      await Promise.all(hubs.map(requireInstalled));
+      // Read once even to watch, so that a missing right ends the command instead of being retried.
+      const objects = await Promise.all(hubs.map((hub) => read(hub, flags)));
+      if (flags.watch) return watch(hubs, flags, untilStopped());
+      console.log(format(objects, hubs, flags));
+    });
+}
+
+function format(objects: readonly HubObjects[], hubs: readonly Hub[], flags: Flags): string {
+  const fleet = fleetOf(objects);
+  if (flags.output) return printData(flags.output, fleet).trimEnd();
+  const namespaces = [...new Set(hubs.flatMap((hub) => namespaceOf(flags, hub) ?? []))].join(" or ");
+  const where = namespaces ? `namespace ${oneLine(namespaces)}. Try another -n, or -A for all` : "any namespace";
+  return printFleet(fleet, `No TargetClusters ${flags.selector ? "with those labels " : ""}in ${where}.`);
+}
+
+async function read(hub: Hub, flags: Flags): Promise<HubObjects> {
+  const namespace = namespaceOf(flags, hub);
+  const [blueprints, clusters, addons] = await Promise.all([
+    hub.client.list<Blueprint>(kinds.blueprint, { namespace }),
+    hub.client.list<TargetCluster>(kinds.targetCluster, { namespace, labelSelector: flags.selector }),
+    hub.client.list<Addon>(kinds.addon, { namespace }),
+  ]);
+  return { context: hub.context, blueprints, clusters, addons };
+}
+
+async function watch(hubs: readonly Hub[], flags: Flags, signal: AbortSignal): Promise<void> {
+  setMaxListeners(0, signal);
+  let hasChanged = true;
+  const changed = (): void => {
+    hasChanged = true;
+  };
+  const mirror = <T extends KubeObject>(hub: Hub, kind: Kind, labelSelector?: string): Mirror<T> =>
+    new Mirror(hub.client, kind, { namespace: namespaceOf(flags, hub), labelSelector, signal, changed });
+  const mirrors = hubs.map((hub) => ({
+    context: hub.context,
+    blueprints: mirror<Blueprint>(hub, kinds.blueprint),
+    clusters: mirror<TargetCluster>(hub, kinds.targetCluster, flags.selector),
+    addons: mirror<Addon>(hub, kinds.addon),
+  }));
+
+  const show =
+    process.stdout.isTTY && !flags.output
+      ? logUpdate
+      : (text: string): void => console.log(`${text}\n${flags.output === "yaml" ? "---" : ""}`);
+  let shown = "";
+  for (; !signal.aborted; await sleep(REDRAW_MS)) {
+    const isSynced = mirrors.every(({ blueprints, clusters, addons }) =>
+      [blueprints, clusters, addons].every((each) => each.isSynced),
+    );
+    if (!isSynced || !hasChanged) continue;
+    hasChanged = false;
+    const objects = mirrors.map(({ context, blueprints, clusters, addons }) => ({
+      context,
+      blueprints: blueprints.all,
+      clusters: clusters.all,
+      addons: addons.all,
+    }));
+    for (const { context, clusters } of mirrors)
+      if (clusters.trouble) console.error(oneLine(`${context} may be out of date: ${clusters.trouble}`));
+    const text = format(objects, hubs, flags);
+    if (text !== shown) show(text);
+    shown = text;
+  }
+}

@@ -1,0 +1,44 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { type Command, Option } from "commander";
+import { watchHub } from "../../engine/watcher/watcher.ts";
+import { causeOf } from "../../telemetry/log.ts";
+import { parseHubName, queueAt, queuePrefixOption } from "../aws-flags.ts";
+import { runService, type Service, type ServiceFlags, serviceCommand } from "../service.ts";
+
+const HEARTBEAT_MS = 120_000;
+const UNREADY_MS = 1000;
+/** V8 trades memory for speed by default, and a watcher has little to do. */
+const SMALL_HEAP = ["--optimize-for-size", "--semi-space-growth-factor=1", "--liftoff-only", "--no-wasm-tier-up"];
+
+type Flags = ServiceFlags & { hub: string; queuePrefix: string };
+
+export function watchCommand(): Command {
+  return serviceCommand("watch")
+    .description("run the watcher alone, and send what changes to SQS")
+    .addOption(
+      new Option("--hub <name>", "the name under which this hub is registered")
+        .env("TENDER_HUB")
+        .argParser(parseHubName)
+        .makeOptionMandatory(),
+    )
+    .addOption(queuePrefixOption().makeOptionMandatory())
+    .action((flags: Flags) => runService(flags, (service) => watch(service, flags)));
+}
+
+async function watch(service: Service, { hub, queuePrefix }: Flags): Promise<void> {
+  const { pulse, log, signal } = service;
+  for (const flag of SMALL_HEAP) setFlagsFromString(flag);
+  const queue = queueAt(queuePrefix);
+
+  /** A quiet hub sends no keys, so this is how the deployment tells it from a dead watcher. */
+  async function keepBeating(): Promise<void> {
+    while (!signal.aborted) {
+      const isWell = pulse.unready().length === 0;
+      if (isWell)
+        await queue.beat(hub).catch((error) => log.warn({ cause: causeOf(error) }, "could not send a heartbeat"));
+      await sleep(isWell ? HEARTBEAT_MS : UNREADY_MS, undefined, { signal }).catch(() => {});
+    }
+  }
+  await Promise.all([watchHub({ ...service, hub, queue }), keepBeating()]);
+}

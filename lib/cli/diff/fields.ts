@@ -1,0 +1,44 @@
+import { isDeepStrictEqual } from "node:util";
+import { isMapping } from "../../util/data.ts";
+import { shorten } from "../../util/strings.ts";
+import { leavesOf } from "./leaves.ts";
+
+export interface FieldChange {
+  path: string;
+  /** Undefined where it is absent. */
+  from?: string;
+  to?: string;
+}
+
+const MASK = "***";
+const SECRET_NAME = /pass(word|phrase|wd|$)|pwd|token|secret|credential|(private|api|access).?key|keys?$/i;
+/** Text that holds a credential whatever its field is called. */
+const SECRET_TEXT = /PRIVATE KEY|:\/\/[^/\s:]*:[^/\s]+@|(pass\w{0,6}|pwd|token|secret|key|sig\w{0,6})=|\n/i;
+
+/** A preview is pasted into pull requests, so whatever may be a secret shows only that it changed. */
+function masked(data: unknown, isSecret = false): unknown {
+  if (Array.isArray(data)) return data.map((item) => masked(item, isSecret));
+  if (!isMapping(data))
+    return (isSecret && typeof data !== "boolean") || (typeof data === "string" && SECRET_TEXT.test(data))
+      ? MASK
+      : data;
+  const holdsSecret = (key: string): boolean =>
+    SECRET_NAME.test(key) ||
+    (data.kind === "Secret" && /^(data|stringData)$/.test(key)) ||
+    (key === "value" && SECRET_NAME.test(String(data.name)));
+  return Object.fromEntries(
+    Object.entries(data).map(([key, value]) => [key, masked(value, isSecret || holdsSecret(key))]),
+  );
+}
+
+/** `prefix` names what the data is part of, and plays no part in masking. */
+export function fieldChanges(before: unknown, after: unknown, prefix = ""): FieldChange[] {
+  const [from, to, shownFrom, shownTo] = [before, after, masked(before), masked(after)].map(
+    (data) => new Map(leavesOf(data)),
+  );
+  const text = (leaves: Map<string, unknown> | undefined, path: string): string | undefined =>
+    leaves?.has(path) ? (leaves.get(path) === MASK ? MASK : shorten(JSON.stringify(leaves.get(path)), 100)) : undefined;
+  return [...new Set([...(from?.keys() ?? []), ...(to?.keys() ?? [])])]
+    .filter((path) => !isDeepStrictEqual(from?.get(path), to?.get(path)))
+    .map((path) => ({ path: prefix + path, from: text(shownFrom, path), to: text(shownTo, path) }));
+}

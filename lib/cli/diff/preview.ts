@@ -1,0 +1,172 @@
+// What applying some Blueprints and TargetClusters would change across the fleet. It only reads.
+
+import pLimit from "p-limit";
+import { kinds } from "../../api/kinds.ts";
+import { assignmentAnnotation, SYSTEM_NAMESPACE } from "../../api/names.ts";
+import { fullName, type Kind, type KubeObject, type Named } from "../../api/object.ts";
+import type { TargetCluster } from "../../api/target-cluster.ts";
+import { isReturn } from "../../controllers/blueprint/decide.ts";
+import { type BlueprintSnapshot, observeBlueprint } from "../../controllers/blueprint/observe.ts";
+import { slotCount, stagesOf } from "../../controllers/blueprint/rollout/members.ts";
+import type { Clients } from "../../engine/contract/reconciler.ts";
+import { timestamp } from "../../engine/contract/status.ts";
+import type { Mapping } from "../../util/data.ts";
+import { compareText } from "../../util/strings.ts";
+import { type Change, changesOn } from "./changes.ts";
+import type { FieldChange } from "./fields.ts";
+import { Overlay } from "./overlay.ts";
+
+const PARALLEL_CLUSTERS = 8;
+const VARIES = "(differs by cluster)";
+
+export interface Given {
+  kind: string;
+  metadata: Named & { labels?: Record<string, string> };
+  spec: unknown;
+}
+
+export interface Order {
+  blueprint: string;
+  revision: string;
+  maxUpdate: number;
+  /** The way back to the last finished revision skips stages and windows. */
+  isReturn: boolean;
+  hasWindows: boolean;
+  /** `untried` are the addons that change in a later stage, and in neither this nor an earlier one. */
+  stages: { name: string; clusters: number; soak?: string; untried: string[] }[];
+}
+
+export interface Preview {
+  /** Clusters that get the same change are one group. */
+  groups: (Change & { clusters: string[] })[];
+  orders: Order[];
+}
+
+export async function preview(live: Clients, given: readonly Given[], now: number): Promise<Preview> {
+  const overlay = new Overlay(live.hub);
+  for (const object of given) overlay.put(await asApplied(live, object, now));
+
+  // A cluster's new labels can bring it under any Blueprint that reaches its namespace.
+  const givenClusters = given.filter(({ kind }) => kind === kinds.targetCluster.kind);
+  const namespaces = new Set(givenClusters.flatMap(({ metadata }) => [metadata.namespace, SYSTEM_NAMESPACE]));
+  const around = await Promise.all(
+    [...namespaces].map((namespace) => overlay.list<Given>(kinds.blueprint, { namespace })),
+  );
+  const givenBlueprints = given.filter(({ kind }) => kind === kinds.blueprint.kind);
+  const keys = new Map(
+    [...givenBlueprints, ...around.flat()].map(({ metadata: { namespace, name } }) => [
+      `${namespace}/${name}`,
+      { namespace, name },
+    ]),
+  );
+  const snapshots: BlueprintSnapshot[] = [];
+  for (const key of keys.values()) {
+    const { snapshot, bodies } = await observeBlueprint({ hub: overlay }, key);
+    const isNew = (name: string): boolean => !snapshot.revisions.some((each) => each.name === name);
+    for (const [name, body] of bodies) if (isNew(name)) overlay.put(body as unknown as KubeObject);
+    snapshots.push(snapshot);
+  }
+
+  const edited = snapshots.filter(({ key }) =>
+    givenBlueprints.some(({ metadata }) => fullName(metadata) === fullName(key)),
+  );
+  const concerned = new Map(
+    [...givenClusters.map(({ metadata }) => metadata), ...edited.flatMap(({ clusters }) => clusters)].map((each) => [
+      fullName(each),
+      each,
+    ]),
+  );
+  const changes = await pLimit(PARALLEL_CLUSTERS).map([...concerned.values()], async ({ namespace, name }) => {
+    const ref = { ...kinds.targetCluster, namespace, name };
+    const [cluster, before] = await Promise.all([overlay.get<TargetCluster>(ref), live.hub.get<TargetCluster>(ref)]);
+    const found = cluster
+      ? await changesOn(rolledOut(cluster, snapshots), before, { live, after: { ...live, hub: overlay } }, now)
+      : [];
+    return found.map((change) => ({ ...change, clusters: [fullName(ref)] }));
+  });
+  const groups = grouped(changes.flat());
+  return { groups, orders: edited.flatMap((snapshot) => orderOf(snapshot, groups)) };
+}
+
+async function asApplied(
+  { hub }: Clients,
+  { kind, metadata: { namespace, name, labels }, spec }: Given,
+  now: number,
+): Promise<KubeObject> {
+  const type: Kind = { apiVersion: kinds.blueprint.apiVersion, kind };
+  const existing = await hub.get({ ...type, namespace, name });
+  const metadata = {
+    uid: "",
+    resourceVersion: "",
+    creationTimestamp: timestamp(now),
+    ...existing?.metadata,
+    namespace,
+    name,
+    labels: { ...(existing && labelsSetByHand(existing)), ...labels },
+  };
+  return { ...existing, ...type, metadata, spec } as KubeObject;
+}
+
+/** An apply takes away only the labels that an earlier apply set. */
+function labelsSetByHand({ metadata: { labels = {}, managedFields = [] } }: KubeObject): Record<string, string> {
+  const applied = managedFields
+    .filter(({ operation, manager }) => operation === "Apply" || manager === "kubectl-client-side-apply")
+    .flatMap(({ fieldsV1 }) => Object.keys((fieldsV1?.["f:metadata"] as Mapping | undefined)?.["f:labels"] ?? {}));
+  return Object.fromEntries(Object.entries(labels).filter(([key]) => !applied.includes(`f:${key}`)));
+}
+
+/** The cluster once every rollout has reached it. */
+function rolledOut(cluster: TargetCluster, snapshots: readonly BlueprintSnapshot[]): TargetCluster {
+  const annotations = { ...cluster.metadata.annotations };
+  for (const { key, blueprint, wanted, clusters } of snapshots) {
+    const view = clusters.find((each) => fullName(each) === fullName(cluster.metadata));
+    if (!view || !wanted || blueprint?.suspended || blueprint?.problems.length) continue;
+    const annotation = assignmentAnnotation(key, view.namespace);
+    if (view.selected) annotations[annotation] = wanted;
+    else delete annotations[annotation];
+  }
+  return { ...cluster, metadata: { ...cluster.metadata, annotations } };
+}
+
+function grouped(changes: Preview["groups"]): Preview["groups"] {
+  const groups = new Map<string, Preview["groups"][number]>();
+  const common = (a: string | undefined, b: string | undefined): string | undefined => (a === b ? a : VARIES);
+  for (const each of changes) {
+    const id = JSON.stringify([each.addon, each.change, each.held, each.summary, each.fields.map(({ path }) => path)]);
+    const group = groups.get(id);
+    if (!group) groups.set(id, each);
+    group?.clusters.push(...each.clusters);
+    const merge = ({ path, from, to }: FieldChange, index: number): FieldChange => ({
+      path,
+      from: common(from, each.fields[index]?.from),
+      to: common(to, each.fields[index]?.to),
+    });
+    if (group) group.fields = group.fields.map(merge);
+  }
+  return [...groups.values()].sort((a, b) => compareText(a.addon, b.addon) || b.clusters.length - a.clusters.length);
+}
+
+function orderOf(snapshot: BlueprintSnapshot, groups: Preview["groups"]): Order[] {
+  const { key, blueprint, wanted, clusters } = snapshot;
+  const selected = clusters.filter((cluster) => cluster.selected);
+  const updating = selected.filter(({ assigned, report }) => assigned !== wanted && (assigned || report?.hasReleases));
+  if (!blueprint || !wanted || blueprint.suspended || updating.length === 0) return [];
+  const { rollout } = blueprint;
+  const stageOf = new Map(updating.map((cluster) => [fullName(cluster), cluster.stage]));
+  const firstStage = new Map<string, number>();
+  for (const { addon, clusters: reached } of groups.filter(({ change }) => change !== "blocked"))
+    for (const stage of reached.flatMap((name) => stageOf.get(name) ?? []))
+      firstStage.set(addon, Math.min(stage, firstStage.get(addon) ?? stage));
+  const stages = stagesOf(rollout).map(({ name }, index) => ({
+    name,
+    clusters: updating.filter(({ stage }) => stage === index).length,
+    soak: rollout.stages?.[index]?.soak,
+    untried: [...firstStage].flatMap(([addon, stage]) => (stage > index ? addon : [])),
+  }));
+  const order = {
+    maxUpdate: slotCount(rollout, selected.length),
+    isReturn: isReturn(snapshot),
+    hasWindows: !!rollout.windows?.length,
+  };
+  return [{ blueprint: fullName(key), revision: wanted, ...order, stages }];
+}

@@ -1,0 +1,70 @@
+// The text of `tender explain`: one finding for each root cause, with those that it blocks as a tree.
+import { styleText } from "node:util";
+import { fullName, type Named } from "../../api/object.ts";
+import type { Finding } from "../../api/status.ts";
+import { type Examined, findingKey, type Survey } from "../../controllers/heal/survey.ts";
+import { groupBy } from "../../util/data.ts";
+import { compareText, count, oneLine, someOf } from "../../util/strings.ts";
+
+export type PendingAddon = Named & Finding;
+
+const MAX_TREE_DEPTH = 20;
+
+export function printExplanation({ releases, busy }: Survey, addons: readonly PendingAddon[]): string {
+  const troubled = releases.filter(({ root }) => root).sort((a, b) => compareText(a.id, b.id));
+  const known = new Set(troubled.map(({ id }) => id));
+  const parentOf = ({ facts: { blockage }, diagnosis }: Examined): string =>
+    diagnosis.cause === "DependencyNotReady" && blockage?.is === "waiting" && known.has(blockage.on) ? blockage.on : "";
+  const children = groupBy(troubled, parentOf);
+  const needsPerson = (group: Examined[]): boolean =>
+    group.some(({ prescription }) => prescription.action === "Person");
+  const findings = [...groupBy(children.get("") ?? [], findingKey).values()].sort(
+    (a, b) => Number(needsPerson(b)) - Number(needsPerson(a)),
+  );
+
+  const sections = [
+    ...findings.map((group) => printFinding(group, children)),
+    ...[...groupBy(addons, ({ namespace, message }) => `${namespace} ${message}`).values()].map(printAddons),
+    ...[...busy.values()].map(
+      (holders) => `All of Flux's workers are held by releases that wait: ${oneLine(someOf(holders, 8))}.`,
+    ),
+  ];
+  const people = findings.filter(needsPerson).length;
+  const causes = findings.length > 0 ? ` ${count(findings.length, "root cause")}, ${people} for a person.` : "";
+  const pending = addons.length > 0 ? ` ${count(addons.length, "Addon")} not Available.` : "";
+  return [
+    ...sections,
+    `${releases.length - troubled.length} of ${count(releases.length, "release")} healthy.${causes}${pending}`,
+  ].join("\n\n");
+}
+
+function printFinding(group: readonly Examined[], children: ReadonlyMap<string, Examined[]>): string {
+  const first = group.find(({ prescription }) => prescription.action === "Person") ?? group[0];
+  if (!first) return "";
+  const { diagnosis, prescription } = first;
+  const title = group.length === 1 ? first.id : count(group.length, "release");
+  const colour = prescription.action === "Person" ? "red" : "yellow";
+  return [
+    `${styleText("bold", title)}: ${styleText(colour, diagnosis.cause)}`,
+    `  ${oneLine(diagnosis.summary)}`,
+    `  ${styleText(colour, prescription.action)}: ${oneLine(prescription.advice)}`,
+    ...tree(group.length === 1 ? (children.get(first.id) ?? []) : group, children, "  "),
+  ].join("\n");
+}
+
+function tree(branches: readonly Examined[], children: ReadonlyMap<string, Examined[]>, indent: string): string[] {
+  if (indent.length > 3 * MAX_TREE_DEPTH && branches.length > 0) return [`${indent}└─ …`];
+  return branches.flatMap(({ id }, index) => {
+    const isLast = index === branches.length - 1;
+    return [
+      `${indent}${isLast ? "└─" : "├─"} ${id}`,
+      ...tree(children.get(id) ?? [], children, indent + (isLast ? "   " : "│  ")),
+    ];
+  });
+}
+
+function printAddons(group: readonly PendingAddon[]): string {
+  const [{ phase, reason, message } = { phase: "", reason: "", message: "" }] = group;
+  const title = `Addon${group.length === 1 ? "" : "s"} ${someOf(group.map(fullName), 5)}`;
+  return `${styleText("bold", oneLine(title))}: ${oneLine(`${phase}, ${reason}`)}\n  ${oneLine(message)}`;
+}

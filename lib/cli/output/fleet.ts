@@ -1,0 +1,106 @@
+// The clusters-by-addons view of one or more hubs.
+import { styleText } from "node:util";
+import type { Addon } from "../../api/addon.ts";
+import type { Blueprint, BlueprintStatus } from "../../api/blueprint.ts";
+import { fullName } from "../../api/object.ts";
+import { causeText, reportedFinding } from "../../api/phases.ts";
+import type { Cause, Finding, Phase } from "../../api/status.ts";
+import type { TargetCluster } from "../../api/target-cluster.ts";
+import { compareText, oneLine } from "../../util/strings.ts";
+import { table } from "./table.ts";
+
+export interface HubObjects {
+  context: string;
+  blueprints: readonly Blueprint[];
+  clusters: readonly TargetCluster[];
+  addons: readonly Addon[];
+}
+
+type Row = Finding & { context: string; namespace: string; name: string };
+
+export interface Fleet {
+  blueprints: (Row & Pick<Partial<BlueprintStatus>, "ready" | "revision" | "rollout">)[];
+  clusters: (Row & { causes: Cause[]; addons: (Finding & { name: string; version?: string })[] })[];
+}
+
+const COLOURS = {
+  Available: "green",
+  Unhealthy: "red",
+  Progressing: "cyan",
+  Waiting: "yellow",
+  Suspended: "gray",
+  Removing: "magenta",
+} as const;
+
+export function fleetOf(hubs: readonly HubObjects[]): Fleet {
+  const byName = (a: Row, b: Row): number => compareText(a.context, b.context) || compareText(fullName(a), fullName(b));
+  const rowOf = (context: string, object: Blueprint | TargetCluster): Row => ({
+    context,
+    namespace: object.metadata.namespace,
+    name: object.metadata.name,
+    ...reportedFinding(object),
+  });
+  const clusters = hubs.flatMap(({ context, clusters, addons }) => {
+    const byCluster = new Map<string, Fleet["clusters"][number]["addons"]>();
+    for (const addon of addons) {
+      const id = fullName({ namespace: addon.metadata.namespace, name: addon.spec.cluster });
+      byCluster.set(id, [
+        ...(byCluster.get(id) ?? []),
+        { name: addon.spec.addon, ...reportedFinding(addon), version: addon.status?.version },
+      ]);
+    }
+    return clusters.map((cluster) => ({
+      ...rowOf(context, cluster),
+      causes: cluster.status?.causes ?? [],
+      addons: (byCluster.get(fullName(cluster.metadata)) ?? []).sort((a, b) => compareText(a.name, b.name)),
+    }));
+  });
+  const blueprints = hubs.flatMap(({ context, blueprints }) =>
+    blueprints.map((each) => ({
+      ...rowOf(context, each),
+      ready: each.status?.ready,
+      revision: each.status?.revision,
+      rollout: each.status?.rollout,
+    })),
+  );
+  return { blueprints: blueprints.sort(byName), clusters: clusters.sort(byName) };
+}
+
+export function printFleet({ blueprints, clusters }: Fleet, whenEmpty = ""): string {
+  const all = [...blueprints, ...clusters];
+  const varies = (part: "context" | "namespace"): boolean => new Set(all.map((row) => row[part])).size > 1;
+  const parts = (["context", "namespace"] as const).filter(varies);
+  const label = (row: Row): string => oneLine([...parts.map((part) => row[part]), row.name].join("/"));
+  const painted = (phase: Phase): string => styleText(COLOURS[phase], phase);
+
+  const names = [...new Set(clusters.flatMap(({ addons }) => addons.map(({ name }) => name)))].sort();
+  const grid = clusters.map((cluster) => [
+    label(cluster),
+    painted(cluster.phase),
+    ...names
+      .map((name) => cluster.addons.find((addon) => addon.name === name))
+      .map((addon) => (addon ? painted(addon.phase) : "-")),
+  ]);
+  const troubles = clusters
+    .filter(({ phase }) => phase !== "Available")
+    .flatMap((cluster) => {
+      const texts =
+        cluster.causes.length > 0 && cluster.reason !== "Unseen" ? cluster.causes.map(causeText) : [cluster.message];
+      return texts.map((text) => `${label(cluster)}: ${oneLine(text)}`);
+    });
+  const summaries = blueprints.map(
+    (each) =>
+      `Blueprint ${label(each)} is ${painted(each.phase)} (${oneLine(each.ready ?? "0/0")}): ${oneLine(each.message)}`,
+  );
+  const rollouts = blueprints.flatMap(({ revision, rollout, message }) =>
+    rollout && rollout.state !== "Finished" && rollout.message !== message
+      ? oneLine(`Revision ${revision}: ${rollout.message}`)
+      : [],
+  );
+  const sections = [
+    grid.length > 0 ? table([["CLUSTER", "PHASE", ...names.map(oneLine)], ...grid]) : whenEmpty,
+    troubles.join("\n"),
+    [...summaries, ...rollouts].join("\n"),
+  ];
+  return sections.filter(Boolean).join("\n\n");
+}

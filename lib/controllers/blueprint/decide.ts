@@ -1,0 +1,163 @@
+import { kinds } from "../../api/kinds.ts";
+import { ANNOTATIONS, assignmentAnnotation, FINALIZERS, grantAnnotation, markAnnotation } from "../../api/names.ts";
+import { fullName, type Named } from "../../api/object.ts";
+import { finalizerWrite } from "../../engine/contract/finalizer.ts";
+import type { Action, Decision, Refusals } from "../../engine/contract/reconciler.ts";
+import { report } from "../../engine/contract/status.ts";
+import { asStored } from "../../util/data.ts";
+import { type Approvals, decideApprovals } from "./approvals.ts";
+import { type BlueprintSnapshot, type BlueprintView, type ClusterView, lastFinishedOf } from "./observe.ts";
+import { memberOf } from "./rollout/members.ts";
+import { type Placement, planRollout, type RolloutPlan } from "./rollout/plan.ts";
+import { blueprintStatusOf } from "./status.ts";
+
+/** Besides those that a cluster runs, and the last that finished. */
+const KEPT_REVISIONS = 10;
+const RETRY_REFUSED_MS = 30_000;
+
+export function decideBlueprint(snapshot: BlueprintSnapshot, now: number, refusals: Refusals): Decision {
+  const { key, blueprint, wanted, revisions, clusters } = snapshot;
+  const isRefused = Object.keys(refusals).length > 0;
+  const isStored = revisions.some(({ name }) => name === wanted);
+  const store: Action[] =
+    wanted && !isStored ? [{ do: "ensure", ref: revisionRef(key, wanted), body: { sealed: wanted } }] : [];
+  const approvals = blueprint && !blueprint.isLeavingWithTender ? decideApprovals(clusters, blueprint, now) : undefined;
+  const rollout = rolloutOf(snapshot, now);
+  const assign = (isRefused ? [] : clusters).flatMap((cluster) =>
+    clusterWrite(key, cluster, placementOf(cluster, snapshot, rollout), approvals),
+  );
+  const isOver = !isRefused && hasEnded(snapshot);
+  const status = (view: BlueprintView): Action[] =>
+    report(view, blueprintStatusOf(snapshot, view, { now, refusals, held: approvals?.held, rollout }));
+  return {
+    steps: [
+      blueprint && !blueprint.isDeleted ? finalizerWrite(blueprint, FINALIZERS.blueprint, true) : [],
+      [...store, ...memoryWrite(snapshot, approvals, rollout)],
+      assign,
+      [...finishWrite(snapshot, rollout), ...prune(snapshot, isOver)],
+      (blueprint && (isOver ? finalizerWrite(blueprint, FINALIZERS.blueprint, false) : status(blueprint))) ?? [],
+    ],
+    lookAgainMs: isRefused ? RETRY_REFUSED_MS : followUpMs(snapshot, rollout, now),
+  };
+}
+
+export function isReturn({ blueprint, wanted, revisions }: BlueprintSnapshot): boolean {
+  const isPinnedToProven =
+    blueprint?.pin === "holds" && revisions.some(({ name, finished }) => name === wanted && finished > 0);
+  return isPinnedToProven || wanted === lastFinishedOf(revisions)?.name;
+}
+
+function rolloutOf(snapshot: BlueprintSnapshot, now: number): RolloutPlan | undefined {
+  const { blueprint, wanted, revisions, clusters } = snapshot;
+  if (!blueprint || !wanted || blueprint.suspended) return undefined;
+  // A hurried, invalid edit must not bar the way back.
+  if (blueprint.problems.length > 0 && !(blueprint.pin === "holds" && isReturn(snapshot))) return undefined;
+  const finishedAs = revisions.find(({ name }) => name === wanted)?.finished ?? 0;
+  const input = {
+    members: clusters.filter(({ selected }) => selected).map(memberOf),
+    wanted,
+    lastFinished: lastFinishedOf(revisions)?.name,
+    isReturn: isReturn(snapshot),
+    superseded: revisions.filter(({ finished }) => finished > 0 && finished < finishedAs).map(({ name }) => name),
+    passed: blueprint.progress?.revision === wanted ? blueprint.progress.passed : [],
+    // The windows of an invalid spec may be what is wrong with it.
+    settings: blueprint.problems.length > 0 ? { ...blueprint.rollout, windows: [] } : blueprint.rollout,
+  };
+  return planRollout(input, now);
+}
+
+function placementOf(
+  cluster: ClusterView,
+  { blueprint, wanted, revisions }: BlueprintSnapshot,
+  rollout: RolloutPlan | undefined,
+): Placement {
+  if (!blueprint || blueprint.isDeleted) return {};
+  if (rollout) return rollout.placements.get(fullName(cluster)) ?? {};
+  // An invalid spec moves no cluster, but one may still join at the last good revision.
+  const isJoining =
+    !blueprint.suspended &&
+    cluster.selected &&
+    !cluster.assigned &&
+    cluster.hasReported &&
+    !cluster.report?.hasReleases;
+  return { revision: isJoining ? (lastFinishedOf(revisions)?.name ?? wanted) : cluster.assigned, mark: cluster.mark };
+}
+
+function clusterWrite(
+  key: Named,
+  cluster: ClusterView,
+  { revision, mark }: Placement,
+  approvals: Approvals | undefined,
+): Action[] {
+  const { namespace, name, version, assigned, granted } = cluster;
+  const grants = (approvals ? (approvals.grantsFor(cluster) ?? granted) : []).join();
+  if (revision === assigned && mark === cluster.mark && grants === granted.join()) return [];
+  const annotations = {
+    [assignmentAnnotation(key, namespace)]: revision ?? null,
+    [markAnnotation(key, namespace)]: mark ?? null,
+    [grantAnnotation(key, namespace)]: grants || null,
+  };
+  return [
+    {
+      do: "patch",
+      ref: { ...kinds.targetCluster, namespace, name },
+      patch: { metadata: { annotations } },
+      over: version,
+    },
+  ];
+}
+
+/** What the Blueprint must remember, written before anything that rests on it. */
+function memoryWrite(
+  { blueprint, wanted }: BlueprintSnapshot,
+  approvals: Approvals | undefined,
+  rollout: RolloutPlan | undefined,
+): Action[] {
+  if (!blueprint) return [];
+  const progress = rollout?.passed.length
+    ? JSON.stringify({ v: 1, revision: wanted, passed: rollout.passed })
+    : undefined;
+  const annotations = asStored({
+    [ANNOTATIONS.removals]:
+      approvals && approvals.ledger !== blueprint.ledger ? JSON.stringify(approvals.ledger) : undefined,
+    [ANNOTATIONS.rollout]: rollout && progress !== JSON.stringify(blueprint.progress) ? (progress ?? null) : undefined,
+    [ANNOTATIONS.rollback]: blueprint.pin === "lapsed" ? null : undefined,
+  });
+  return Object.keys(annotations).length > 0
+    ? [{ do: "patch", ref: blueprint.ref, over: blueprint.version, patch: { metadata: { annotations } } }]
+    : [];
+}
+
+function finishWrite({ key, wanted, revisions }: BlueprintSnapshot, rollout: RolloutPlan | undefined): Action[] {
+  const [revision, last] = [revisions.find(({ name }) => name === wanted), lastFinishedOf(revisions)];
+  if (rollout?.status.state !== "Finished" || !revision || revision === last) return [];
+  const annotations = { [ANNOTATIONS.finished]: String((last?.finished ?? 0) + 1) };
+  return [
+    { do: "patch", ref: revisionRef(key, revision.name), over: revision.version, patch: { metadata: { annotations } } },
+  ];
+}
+
+/** No event announces the end of a soak, a window, or that a revision has finished and the marks can go. */
+function followUpMs(snapshot: BlueprintSnapshot, rollout: RolloutPlan | undefined, now: number): number | undefined {
+  if (rollout?.status.state === "Finished" && snapshot.wanted !== lastFinishedOf(snapshot.revisions)?.name) return 0;
+  return rollout?.lookAgainAt === undefined ? undefined : rollout.lookAgainAt - now;
+}
+
+function revisionRef({ namespace }: Named, name: string): Action["ref"] {
+  return { ...kinds.controllerRevision, namespace, name };
+}
+
+/** A cluster stops reporting on a Blueprint once it has nothing of it left. */
+function hasEnded({ blueprint, clusters }: BlueprintSnapshot): boolean {
+  if (!blueprint || blueprint.isLeavingWithTender) return true;
+  return blueprint.isDeleted && clusters.every(({ assigned, report }) => !assigned && !report);
+}
+
+function prune({ key, blueprint, wanted, revisions, clusters }: BlueprintSnapshot, isOver: boolean): Action[] {
+  // A Blueprint that is missing, as while a hub is being restored, may come back to the revisions that clusters name.
+  const inUse = new Set([wanted, lastFinishedOf(revisions)?.name, ...clusters.map(({ assigned }) => assigned)]);
+  const isAwaited = !blueprint && clusters.length > 0;
+  const spare =
+    isOver && !isAwaited ? revisions : revisions.filter(({ name }) => !inUse.has(name)).slice(KEPT_REVISIONS);
+  return spare.map(({ name, version }) => ({ do: "delete", ref: revisionRef(key, name), over: version }));
+}

@@ -1,0 +1,9 @@
+import type { Reconciler } from "../../engine/contract/reconciler.ts";
+import { decideBlueprint } from "./decide.ts";
+import { type BlueprintSnapshot, observeBlueprint } from "./observe.ts";
+
+/** Says which revision each cluster runs, and sums the fleet up. */
+export const blueprintReconciler: Reconciler<BlueprintSnapshot> = {
+  observe: observeBlueprint,
+  decide: decideBlueprint,
+};

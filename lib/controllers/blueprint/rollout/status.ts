@@ -1,0 +1,60 @@
+import { causeText } from "../../../api/phases.ts";
+import type { RolloutStatus } from "../../../api/rollout.ts";
+import { timestamp } from "../../../engine/contract/status.ts";
+import { count } from "../../../util/strings.ts";
+import type { Member, Stage } from "./members.ts";
+
+/** Why a rollout is not finished. */
+export interface Obstacle {
+  state: Exclude<RolloutStatus["state"], "Finished">;
+  until?: number;
+}
+
+export type Counts = Pick<RolloutStatus, "updated" | "inFlight" | "pending" | "skipped" | "failed">;
+
+export function rolloutStatusOf(
+  obstacle: Obstacle | undefined,
+  stage: Stage | undefined,
+  counts: Counts,
+  failed: readonly Member[],
+): RolloutStatus {
+  const status = {
+    state: obstacle?.state ?? "Finished",
+    stage: (obstacle && stage?.name) || undefined,
+    ...counts,
+    // Rounded up to the second.
+    until: obstacle?.until === undefined ? undefined : timestamp(obstacle.until + 999),
+  } as const;
+  return {
+    ...status,
+    message: messageOf(
+      status,
+      failed,
+      Object.values(counts).reduce((sum, each) => sum + each),
+    ),
+  };
+}
+
+function messageOf(status: Omit<RolloutStatus, "message">, [first]: readonly Member[], total: number): string {
+  const { state, stage, updated, until } = status;
+  const others = {
+    "in flight": status.inFlight,
+    pending: status.pending,
+    skipped: status.skipped,
+    failed: status.failed,
+  };
+  const progress = [
+    `${updated} of ${total} updated`,
+    ...Object.entries(others).flatMap(([what, amount]) => (amount > 0 ? `${amount} ${what}` : [])),
+  ].join(", ");
+  const where = stage ? `stage ${stage}` : "the rollout";
+  const cause = first?.report?.cause ? causeText(first.report.cause) : "not Available since";
+  return {
+    Finished: `finished: ${progress}`,
+    Updating: `updating ${where}: ${progress}`,
+    Soaking: `${where} soaks until ${until}: ${progress}`,
+    WindowClosed: `waits for the window that opens at ${until}: ${progress}`,
+    Blocked: `${where} needs one cluster that is Available at this revision, and has none: ${progress}`,
+    Halted: `halted in ${where} by ${count(status.failed, "broken cluster")} (${progress}). ${first?.name}: ${cause}`,
+  }[state];
+}

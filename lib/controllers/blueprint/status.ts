@@ -1,0 +1,128 @@
+import type { BlueprintStatus } from "../../api/blueprint.ts";
+import { fullName, type Named } from "../../api/object.ts";
+import {
+  available,
+  causeText,
+  countPhases,
+  MAX_CAUSES,
+  progressing,
+  removing,
+  suspended,
+  unhealthy,
+  waiting,
+  worstFirst,
+} from "../../api/phases.ts";
+import type { Cause, Finding } from "../../api/status.ts";
+import type { Refusals } from "../../engine/contract/reconciler.ts";
+import { commonStatusOf, type Note, tidy } from "../../engine/contract/status.ts";
+import { count, someOf } from "../../util/strings.ts";
+import type { BlueprintSnapshot, BlueprintView, ClusterView } from "./observe.ts";
+import type { RolloutPlan } from "./rollout/plan.ts";
+
+type FleetCause = BlueprintStatus["causes"][number];
+
+interface Given {
+  now: number;
+  refusals: Refusals;
+  held?: BlueprintStatus["held"];
+  rollout?: RolloutPlan;
+}
+
+const AWAITS_TURN = waiting("AwaitingTurn", "waits for its turn in the rollout");
+
+export function blueprintStatusOf(
+  { key, wanted, clusters }: BlueprintSnapshot,
+  blueprint: BlueprintView,
+  given: Given,
+): BlueprintStatus {
+  const { now, refusals, held } = given;
+  const rollout = given.rollout && { ...given.rollout.status, message: tidy(given.rollout.status.message) };
+  const states = clusters
+    .filter(({ selected, assigned, report }) => selected || assigned || report)
+    .map((cluster) => ({
+      ...(cluster.selected ? stateOf(cluster, wanted, blueprint.suspended) : leavingState(cluster)),
+      cluster: cluster.namespace === key.namespace ? cluster.name : fullName(cluster),
+    }));
+  const counts = countPhases(states);
+  const causes = groupCauses(states.filter(({ phase }) => phase !== "Available"));
+  const fleet = fleetFinding(causes[0], counts.total, blueprint.suspended && !blueprint.isDeleted);
+  const halt =
+    rollout?.state === "Halted" ? unhealthy(given.rollout?.failureReason ?? "Halted", rollout.message) : undefined;
+  const finding =
+    ownTrouble(blueprint, refusals) ??
+    halt ??
+    (fleet.phase === "Unhealthy" ? fleet : (heldFinding(held, key) ?? byRollout(fleet, rollout)));
+  return {
+    ...commonStatusOf(blueprint, finding, notesOf(blueprint, wanted, halt), now),
+    revision: wanted,
+    rollout,
+    held,
+    ready: `${counts.available}/${counts.total}`,
+    clusters: counts,
+    causes,
+  };
+}
+
+/** Where no cluster has a cause of its own, the rollout says what is being waited for. */
+function byRollout(fleet: Finding, rollout: BlueprintStatus["rollout"]): Finding {
+  if (!rollout || fleet.reason !== AWAITS_TURN.reason) return fleet;
+  return rollout.state === "Updating"
+    ? progressing("Updating", rollout.message)
+    : waiting(rollout.state, rollout.message);
+}
+
+function notesOf({ pin, bypasses }: BlueprintView, wanted: string | undefined, halt: Finding | undefined): Note[] {
+  const outside = `these can change on every cluster at once, outside a rollout: ${someOf(bypasses, 10)}`;
+  return [
+    ...(halt ? [{ type: "Halted", reason: halt.reason, message: halt.message }] : []),
+    ...(pin === "holds"
+      ? [{ type: "RolledBack", reason: "Pinned", message: `pinned to ${wanted} until the spec next changes` }]
+      : []),
+    ...(bypasses.length > 0 ? [{ type: "BypassesRollout", reason: "UnpinnedInputs", message: outside }] : []),
+  ];
+}
+
+/** Health counts only at the wanted revision. A cluster's own trouble is told at any. */
+function stateOf({ report, assigned }: ClusterView, wanted: string | undefined, isSuspended: boolean): Cause {
+  if (!assigned && isSuspended) return suspended("it joins when the Blueprint is resumed");
+  if (assigned ? report?.revision !== assigned : !report) return progressing("Updating", "taking up the latest change");
+  if (report?.cause && assigned) return { ...report.cause, phase: report.phase };
+  return assigned === wanted ? available("") : AWAITS_TURN;
+}
+
+function leavingState({ report }: ClusterView): Cause {
+  return report?.cause && !report.revision ? report.cause : removing("Leaving", "it is no longer selected");
+}
+
+function heldFinding(held: BlueprintStatus["held"], { namespace, name }: Named): Finding | undefined {
+  if (!held) return undefined;
+  const message = `${count(held.changes, "change")} on ${count(held.clusters, "cluster")} held: ${held.first.join(", ")}${held.changes > held.first.length ? ", …" : ""}. To let them go ahead: \`tender approve ${name} ${held.digest} -n ${namespace}\``;
+  return held.first.every((change) => change.startsWith("uninstall"))
+    ? removing("RemovalHeld", message)
+    : waiting("ReinstallHeld", message);
+}
+
+function groupCauses(states: readonly (Cause & { cluster: string })[]): FleetCause[] {
+  const groups = new Map<string, FleetCause>();
+  for (const state of states) {
+    const id = [state.phase, state.reason, state.addon].join();
+    const group = groups.get(id) ?? { ...state, clusters: 0 };
+    groups.set(id, { ...group, clusters: group.clusters + 1 });
+  }
+  return [...groups.values()].sort((a, b) => worstFirst(a, b) || b.clusters - a.clusters).slice(0, MAX_CAUSES);
+}
+
+function ownTrouble({ problems }: BlueprintView, refusals: Refusals): Finding | undefined {
+  if (problems.length > 0) return unhealthy("InvalidSpec", `${problems.join("; ")}. What runs is left as it is`);
+  const [refused] = Object.entries(refusals);
+  return refused && unhealthy("WriteRefused", `the hub refused ${refused[0]}: ${refused[1]}`);
+}
+
+function fleetFinding(cause: FleetCause | undefined, total: number, isSuspended: boolean): Finding {
+  if (isSuspended && cause?.phase !== "Unhealthy")
+    return suspended("spec.suspend is set: no release is created or changed");
+  if (total === 0) return waiting("NoClusters", "spec.clusterSelector matches no TargetCluster");
+  if (!cause) return available(`Available on ${count(total, "cluster")}`);
+  const others = cause.clusters > 1 ? ` (and ${cause.clusters - 1} more)` : "";
+  return { phase: cause.phase, reason: cause.reason, message: `${cause.cluster}${others}: ${causeText(cause)}` };
+}

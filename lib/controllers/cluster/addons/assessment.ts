@@ -1,0 +1,70 @@
+import type { AddonSpec, Health } from "../../../api/addon.ts";
+import { kinds } from "../../../api/kinds.ts";
+import type { Ref } from "../../../api/object.ts";
+import { findingOf, unhealthy } from "../../../api/phases.ts";
+import type { Finding } from "../../../api/status.ts";
+import type { HeldChange } from "../../../api/target-cluster.ts";
+import type { Action, Refusals } from "../../../engine/contract/reconciler.ts";
+import type { AddonView, ClusterSnapshot } from "../snapshot.ts";
+
+/** An addon's writes, by the step that they belong to. Each step rests on the one before having landed. */
+export interface Writes {
+  /** What must be stored before anything changes. */
+  prepare?: Action[];
+  /** A release, or a manifest's CRDs and Namespaces. */
+  first?: Action[];
+  /** The rest of a manifest, and deletions. */
+  second?: Action[];
+  /** The record that all of that has landed. */
+  confirm?: Action[];
+}
+
+/** What is so of one addon, and what to do about it now. */
+export interface Assessment extends Finding {
+  addon: AddonView;
+  writes?: Writes;
+  health?: Health;
+  /** Whether what runs is as wanted, with nothing in the way. */
+  isCurrent: boolean;
+  /** For a blocked addon, the one at the far end of the chain. */
+  root?: Assessment;
+  /** A change that needs approval, whether or not it has it yet. */
+  held?: HeldChange;
+  /** What its Addon should record of a manifest. */
+  manifest?: AddonSpec["manifest"];
+  /** The leaving addon that it would be a second install of. */
+  replaces?: string;
+  /** Nothing is left of it, and so its Addon goes too. */
+  isGone?: boolean;
+}
+
+export type Hold = Finding & Pick<Assessment, "root" | "held" | "replaces">;
+
+/** What every assessment may draw on. */
+export interface Situation {
+  snapshot: ClusterSnapshot;
+  now: number;
+  refusals: Refusals;
+}
+
+export function releaseRef({ objectName }: AddonView, { cluster }: ClusterSnapshot): Ref {
+  return { ...kinds.helmRelease, namespace: cluster.namespace, name: objectName };
+}
+
+export function addonRef({ objectName }: AddonView, { cluster }: ClusterSnapshot): Ref {
+  return { ...kinds.addon, namespace: cluster.namespace, name: objectName };
+}
+
+/** An addon that stays as it is. A change that waits must not hide that what runs is broken. */
+export function unchanged(addon: AddonView, hold: Hold | undefined, health: Health | undefined): Assessment {
+  const stored = {
+    addon,
+    health,
+    isCurrent: false,
+    manifest: addon.record?.spec.manifest,
+  };
+  if (!hold) return { ...findingOf(health ?? unhealthy("Unknown", "nothing is known of it")), ...stored };
+  if (health?.phase !== "Unhealthy" || hold.phase === "Unhealthy" || hold.phase === "Removing")
+    return { ...hold, ...stored };
+  return { ...unhealthy(health.reason, `${health.message}. Also: ${hold.message}`), held: hold.held, ...stored };
+}

@@ -1,0 +1,146 @@
+// The reasons not to write a release that is not yet as wanted.
+
+import { describe, type Ref } from "../../../api/object.ts";
+import { unhealthy, waiting } from "../../../api/phases.ts";
+import type { Finding } from "../../../api/status.ts";
+import { type Refusals, refusalKey } from "../../../engine/contract/reconciler.ts";
+import { type Identity, sameRelease } from "../../../flux/identity.ts";
+import type { SourceState } from "../../../flux/source-state.ts";
+import { objectId } from "../../../render/manifest-objects.ts";
+import type { AddonView, LiveRelease, WantedObject, WantedRelease } from "../snapshot.ts";
+import type { Hold } from "./assessment.ts";
+
+/** Two addons on one Helm release, or on one object, would write over each other for ever. */
+export function conflictHold(addon: AddonView, all: readonly AddonView[]): Finding | undefined {
+  if (addon.taken) {
+    const adopt = addon.taken.addonToo ? "" : "adopt it (`tender adopt`), ";
+    return unhealthy(
+      "Conflict",
+      `${addon.taken.by}, and is left alone: ${adopt}rename this addon, or remove that object`,
+    );
+  }
+  const others = all.filter((other) => other !== addon && other.name !== addon.predecessor);
+  return sharedObject(addon, others) ?? sharedRelease(addon, others);
+}
+
+function sharedRelease({ wanted }: AddonView, others: readonly AddonView[]): Finding | undefined {
+  const identity = wanted?.release?.identity;
+  const isSame = (other: Identity | undefined): boolean => !!identity && !!other && sameRelease(identity, other);
+  const rival =
+    identity && others.find((other) => isSame(other.wanted?.release?.identity) || isSame(other.live?.identity));
+  if (!rival) return undefined;
+  const release = `${identity.storageNamespace}/${identity.releaseName}`;
+  return unhealthy(
+    "Conflict",
+    `addon ${rival.name} has the same Helm release, ${release}: give one another namespace or releaseName`,
+  );
+}
+
+/** Two manifests may hold one object, as they often do a Namespace, if they say the same of it. */
+function sharedObject({ wanted }: AddonView, others: readonly AddonView[]): Finding | undefined {
+  const declared = (objects: WantedObject[] = []): WantedObject[] => objects.filter(({ isImplied }) => !isImplied);
+  const ours = new Map(declared(wanted?.manifest?.objects).map(({ ref, content }) => [objectId(ref), content]));
+  for (const other of ours.size > 0 ? others : []) {
+    const shared = declared(other.wanted?.manifest?.objects).find(
+      ({ ref, content }) => (ours.get(objectId(ref)) ?? content) !== content,
+    );
+    if (shared)
+      return unhealthy(
+        "Conflict",
+        `addon ${other.name} has ${describe(shared.ref)} too, with other content: take it out of one`,
+      );
+  }
+  return undefined;
+}
+
+/** What would make Flux install it anew, as in "changing its chart from a to b". */
+export function reinstallReason(live: LiveRelease, { identity, chart }: WantedRelease): string | undefined {
+  const place = ({ local }: Identity): string => (local ? "the hub" : "a remote cluster");
+  const isChartKnown = live.chartRef !== describe(chart) && chart.fetched;
+  const changes = [
+    ["target", place(live.identity), place(identity)],
+    ["namespace", live.identity.targetNamespace, identity.targetNamespace],
+    ["releaseName", live.identity.releaseName, identity.releaseName],
+    live.identity.targetNamespace === identity.targetNamespace
+      ? ["storage namespace", live.identity.storageNamespace, identity.storageNamespace]
+      : [],
+    isChartKnown
+      ? ["chart", live.chartName ?? "the present one", chart.chartName ?? `whatever ${describe(chart)} holds`]
+      : [],
+  ].filter(([, from, to]) => from !== to);
+  return changes.length > 0
+    ? `changing ${changes.map(([what, from, to]) => `its ${what} from ${from} to ${to}`).join(" and ")}`
+    : undefined;
+}
+
+const takeOver = ({ targetNamespace, releaseName }: Pick<Identity, "targetNamespace" | "releaseName">): string =>
+  `To take over that release, set namespace: ${targetNamespace} and chart.releaseName: ${releaseName}`;
+
+/** A renamed addon gets a new release name and namespace by default, and a second install would fight the first. */
+export function twinHold({ wanted, stray }: AddonView, all: readonly AddonView[]): Hold | undefined {
+  if (stray)
+    return waiting(
+      "ReinstallHeld",
+      `it still runs on the cluster, as ${stray.object} shows. ${takeOver(stray)}; else uninstall that first`,
+    );
+  const nameOf = ({ kind, name }: Ref): string => `${kind} ${name}`;
+  const declared = new Map(wanted?.manifest?.objects?.map(({ ref }) => [nameOf(ref), ref.namespace]));
+  const isTwin = ({ live, record, name }: AddonView): boolean =>
+    wanted?.release
+      ? !!live &&
+        live.chartName === wanted.release.chart.chartName &&
+        !all.some(({ predecessor }) => predecessor === name)
+      : !!record?.spec.manifest?.inventory.some(
+          (ref) => (declared.get(nameOf(ref)) ?? ref.namespace) !== ref.namespace,
+        );
+  const former = all.find((other) => other.departure === "implied" && isTwin(other));
+  if (!former) return undefined;
+  const remedy = former.live
+    ? takeOver(former.live.identity)
+    : `To take over its objects, set namespace: ${former.record?.spec.manifest?.namespace}`;
+  return {
+    ...waiting(
+      "ReinstallHeld",
+      `it looks like ${former.name}, which is leaving. ${remedy}; else it is installed once that is gone`,
+    ),
+    replaces: former.name,
+  };
+}
+
+export function refusalHold(
+  objects: readonly ({ kind: string; namespace?: string; name: string } | undefined)[],
+  { refusals }: { refusals: Refusals },
+): Finding | undefined {
+  const refused = objects.flatMap((object) => (object ? refusalKey(object) : [])).find((name) => refusals[name]);
+  return refused ? unhealthy("WriteRefused", `the hub refused ${refused}: ${refusals[refused]}`) : undefined;
+}
+
+/** The source nearest the origin that fails, since a chart's own error only repeats its repository's. */
+export function failingSource({ chart, upstream }: WantedRelease): SourceState | undefined {
+  return [upstream, chart].find((source) => source?.trouble);
+}
+
+/** A source in another namespace is named, not quoted. */
+export function sourceTrouble(source: SourceState, namespace: string): string {
+  const { reason, message } = source.trouble ?? {};
+  return `${describe(source)}: ${reason}${source.namespace === namespace ? `: ${message}` : ""}`;
+}
+
+export function chartFailureHold(release: WantedRelease, field: string, namespace: string): Finding | undefined {
+  const source = release.chart.fetched ? undefined : failingSource(release);
+  return (
+    source && unhealthy("ChartUnavailable", `${field}: cannot fetch the chart: ${sourceTrouble(source, namespace)}`)
+  );
+}
+
+/** `toCreate` describes the sources that this decision makes. */
+export function chartPendingHold(
+  { chart, upstream }: WantedRelease,
+  field: string,
+  toCreate: ReadonlySet<string>,
+): Finding | undefined {
+  if (chart.fetched) return undefined;
+  const absent = [upstream, chart].find((source) => source && !source.exists && !toCreate.has(describe(source)));
+  if (absent) return waiting("SourceMissing", `${field}: waits for ${describe(absent)}, which does not exist`);
+  return waiting("ChartPending", `waits for Flux to fetch ${describe(chart)}`);
+}

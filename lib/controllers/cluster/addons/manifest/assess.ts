@@ -1,0 +1,251 @@
+import type { AddonSpec, Applied, Health } from "../../../../api/addon.ts";
+import { kinds } from "../../../../api/kinds.ts";
+import { ANNOTATIONS } from "../../../../api/names.ts";
+import { describe, fullName, type Ref } from "../../../../api/object.ts";
+import { findingOf, progressing, unhealthy, waiting } from "../../../../api/phases.ts";
+import type { Finding } from "../../../../api/status.ts";
+import { type Action, refusalKey } from "../../../../engine/contract/reconciler.ts";
+import { timestamp } from "../../../../engine/contract/status.ts";
+import { PHRASES } from "../../../../flux/error-patterns.ts";
+import { classify } from "../../../../flux/helm-errors.ts";
+import type { ReleaseState, Trouble } from "../../../../flux/release-state.ts";
+import { DEFAULT_TIMEOUT } from "../../../../render/helm-release.ts";
+import { kindName, objectId } from "../../../../render/manifest-objects.ts";
+import { someOf } from "../../../../util/strings.ts";
+import type { AddonView, InstalledManifest, WantedManifest, WantedObject } from "../../snapshot.ts";
+import { type Assessment, addonRef, type Hold, type Situation, unchanged } from "../assessment.ts";
+import { refusalHold, twinHold } from "../conflicts.ts";
+import { freshHealth, judgeRelease } from "../health.ts";
+import { approvalAdvice, heldChange, mayUninstall } from "../removal/approval.ts";
+
+const APPLYING: Trouble = { reason: "Applying", message: "its objects are being applied" };
+const NOTHING_SEEN = {
+  inspection: { state: "current", reason: "", message: "", ready: 0, unchecked: [], blind: false, judged: 0 },
+} satisfies InstalledManifest["look"];
+
+interface Given {
+  manifest: WantedManifest;
+  health?: Health;
+  /** The gate or dependency that it waits for. */
+  turn?: Hold;
+}
+
+type Known = WantedManifest & { digest: string; objects: WantedObject[] };
+
+export function manifestHealth({ installed, wanted, record }: AddonView, now: number): Health | undefined {
+  if (!installed) return undefined;
+  const state: ReleaseState = installed.applied ? { is: "applied" } : { is: "pending", trouble: APPLYING };
+  return judgeRelease(
+    { ...installed, state, timeout: wanted?.manifest?.timeout ?? DEFAULT_TIMEOUT },
+    record?.status?.health,
+    now,
+  );
+}
+
+export function assessManifest(addon: AddonView, { manifest, health, turn }: Given, situation: Situation): Assessment {
+  const { installed, wanted } = addon;
+  const { digest, objects, failure, obstacle } = manifest;
+  const isAsWanted = installed?.applied?.lacking.length === 0 && installed.digest === digest;
+  const stays = (hold: Hold | undefined): Assessment => ({
+    ...unchanged(addon, isAsWanted ? undefined : hold, health),
+    isCurrent: isAsWanted,
+  });
+  if (failure)
+    return stays(
+      unhealthy(
+        failure.isInvalid ? "InvalidManifest" : "ManifestUnavailable",
+        `${wanted?.sourceField}.url: ${failure.message}`,
+      ),
+    );
+  // Drift is corrected whatever its dependencies do, but not through a closed gate.
+  const hold = isAsWanted ? situation.snapshot.gate : turn;
+  if (hold || !objects || !digest) return stays(hold ?? obstacle);
+
+  const known = { ...manifest, digest, objects };
+  const pin = pinWrite(addon, manifest, situation);
+  const refusal =
+    refusalHold([addonRef(addon, situation.snapshot), ...pin.map(({ ref }) => ref)], situation) ??
+    (installed ? moveHold(addon, known, situation) : twinHold(addon, situation.snapshot.addons));
+  if (refusal) return unchanged(addon, refusal, health);
+  return converge(addon, known, { health, pin }, situation);
+}
+
+/** Of content that has been applied, only what was left out, is gone, or has drifted. */
+function dueObjects(
+  { record }: AddonView,
+  { objects, keepsDrift }: Known,
+  applied: Applied | undefined,
+): WantedObject[] {
+  const recorded = new Set(record?.spec.manifest?.inventory.map(objectId));
+  // A Job that was cleaned up has run, and is not to run again.
+  const isSpent = ({ ref }: WantedObject): boolean =>
+    kindName(ref) === kindName(kinds.job) && recorded.has(objectId(ref));
+  const wasLeftOut = ({ ref }: WantedObject): boolean =>
+    !applied || applied.lacking.includes(kindName(ref)) || applied.lacking.includes(objectId(ref));
+  return objects.filter(
+    (object) => wasLeftOut(object) || (object.version ? object.drifted && !keepsDrift : !isSpent(object)),
+  );
+}
+
+function converge(
+  addon: AddonView,
+  manifest: Known,
+  { health, pin }: { health?: Health; pin: Action[] },
+  situation: Situation,
+): Assessment {
+  const { snapshot, now, refusals } = situation;
+  const { digest, unserved } = manifest;
+  const { installed, record } = addon;
+  const applied = installed?.digest === digest ? installed.applied : undefined;
+  const due = dueObjects(addon, manifest, applied);
+  const isWhole = applied?.lacking.length === 0 && unserved.length === 0;
+  const surplus = isWhole ? deletable(addon, situation) : undefined;
+  const recorded = inventoryAfter(addon, manifest, surplus);
+
+  const refusalOf = ({ ref }: { ref: Ref }): string | undefined => refusals[refusalKey(ref, "target")];
+  const lacking = [...unserved, ...due.filter(refusalOf).map(({ ref }) => objectId(ref))];
+  const annotations = {
+    [ANNOTATIONS.applied]: JSON.stringify({ v: 1, serial: recorded.serial, at: timestamp(now), lacking }),
+  };
+  const confirmation: Action = {
+    do: "patch",
+    ref: addonRef(addon, snapshot),
+    over: record?.version,
+    patch: { metadata: { annotations } },
+  };
+  const writes = {
+    prepare: pin,
+    first: due.filter(isFoundation).map(applyOf),
+    second: [...due.filter((object) => !isFoundation(object)).map(applyOf), ...deletions(surplus ?? [])],
+    confirm: applied?.lacking.join() === lacking.join() ? [] : [confirmation],
+  };
+  const base = { addon, isCurrent: false, manifest: recorded, writes };
+  const refused = [...due, ...(surplus ?? [])].find(refusalOf);
+  if (refused) {
+    const failed = refusedHealth(addon, manifest, `${describe(refused.ref)}: ${refusalOf(refused)}`, now);
+    return { ...findingOf(failed), ...base, health: failed };
+  }
+  if (unserved.length > 0) return { ...unservedFinding(unserved), ...base };
+  const standing = isWhole ? healthDespite(due, health, record?.status?.health) : undefined;
+  const shown = standing ?? { ...freshHealth(digest, now), ...progressing(APPLYING.reason, APPLYING.message) };
+  return { ...findingOf(shown), ...base, health: shown, isCurrent: !!standing };
+}
+
+/** An object that is gone is being made again in this very pass, so its absence is no finding. */
+function healthDespite(
+  due: readonly WantedObject[],
+  seen: Health | undefined,
+  before: Health | undefined,
+): Health | undefined {
+  return due.every(({ version }) => version) || seen?.reason !== "ObjectMissing" ? seen : before;
+}
+
+function unservedFinding(unserved: readonly string[]): Finding {
+  return waiting("KindNotServed", `waits for the cluster to serve ${someOf(unserved)}: install the CRD`);
+}
+
+/** A webhook that is not up yet, or a server in trouble, gets the timeout. An object that is wrong does not. */
+function refusedHealth({ record }: AddonView, { digest, timeout }: Known, message: string, now: number): Health {
+  const trouble = { reason: "ApplyFailed", message };
+  const mayPass = classify(message).is === "webhook" || PHRASES.serverTrouble.test(message);
+  return judgeRelease(
+    { digest, timeout, look: NOTHING_SEEN, state: { is: mayPass ? "pending" : "failed", trouble } },
+    record?.status?.health,
+    now,
+  );
+}
+
+const isFoundation = ({ ref }: WantedObject): boolean =>
+  ref.kind === kinds.crd.kind || (ref.apiVersion === "v1" && ref.kind === kinds.namespace.kind);
+
+const applyOf = ({ ref, body, version }: WantedObject): Action => ({
+  do: "apply",
+  on: "target",
+  ref,
+  body: { sealed: body },
+  over: version,
+});
+
+export function deletions(objects: NonNullable<InstalledManifest["surplus"]>): Action[] {
+  return objects
+    .filter(({ isTerminating }) => !isTerminating)
+    .map(({ ref, version }) => ({ do: "delete", on: "target", ref, over: version }));
+}
+
+/**
+ * Its surplus, less what another addon has or wants, as after a rename.
+ * Undefined while the objects of any wanted manifest are unknown: they could be these.
+ */
+export function deletable(addon: AddonView, { snapshot }: Situation): InstalledManifest["surplus"] {
+  const others = snapshot.addons.filter((other) => other !== addon && (other.wanted || !mayUninstall(other, snapshot)));
+  const isUnknown = ({ wanted, installed }: AddonView): boolean =>
+    !!wanted?.isManifest && !wanted.manifest?.objects && (!installed || installed.digest !== wanted.manifest?.digest);
+  if (!snapshot.complete || others.some(isUnknown)) return undefined;
+  const claimed = new Set(
+    others
+      .flatMap(
+        ({ wanted, record }) =>
+          wanted?.manifest?.objects?.map(({ ref }) => ref) ?? record?.spec.manifest?.inventory ?? [],
+      )
+      .map(objectId),
+  );
+  return addon.installed?.surplus?.filter(({ ref }) => !claimed.has(objectId(ref)));
+}
+
+/** An object stays in the inventory until it is known to be gone, or to be someone else's. */
+function inventoryAfter(
+  { record }: AddonView,
+  { digest, namespace, objects, local, ownPin }: Known,
+  surplus: InstalledManifest["surplus"],
+): NonNullable<AddonSpec["manifest"]> {
+  const before = record?.spec.manifest;
+  const serial = (before?.serial ?? 0) + (before?.digest === digest ? 0 : 1);
+  const lingering = surplus?.map(({ ref }) => ref) ?? record?.spec.manifest?.inventory ?? [];
+  const wanted = objects.filter(({ isImplied }) => !isImplied).map(({ ref }) => ref);
+  const byId = new Map<string, Ref>([...lingering, ...wanted].map((ref) => [objectId(ref), ref]));
+  return {
+    digest,
+    serial,
+    namespace,
+    local,
+    pin: ownPin,
+    inventory: [...byId.keys()].sort().flatMap((id) => byId.get(id) ?? []),
+  };
+}
+
+/** The first cluster to fetch a URL pins its digest on the revision, and a second that differs conflicts. */
+function pinWrite({ blueprint }: AddonView, { toPin }: WantedManifest, { snapshot }: Situation): Action[] {
+  const assigned = snapshot.assigned.find((each) => blueprint && fullName(each.blueprint) === fullName(blueprint));
+  if (!toPin || !assigned?.version) return [];
+  const ref = { ...kinds.controllerRevision, namespace: assigned.blueprint.namespace, name: assigned.revision };
+  return [
+    {
+      do: "patch",
+      ref,
+      over: assigned.version,
+      patch: { metadata: { annotations: { [toPin.annotation]: toPin.digest } } },
+    },
+  ];
+}
+
+/** A new namespace or target would make every object anew there. */
+function moveHold(addon: AddonView, { namespace, local }: Known, { snapshot }: Situation): Hold | undefined {
+  const former = addon.record?.spec.manifest;
+  const movesObjects =
+    former?.namespace !== namespace &&
+    !addon.installed?.surplus?.every(({ ref }) => ref.namespace !== former?.namespace);
+  if (!former || (former.local === local && !movesObjects)) return undefined;
+  const reason =
+    former.local === local
+      ? `changing its namespace from ${former.namespace} to ${namespace}`
+      : `changing its target to ${local ? "the hub" : "a remote cluster"}`;
+  const held = heldChange(addon, "reinstall", reason, snapshot);
+  if (snapshot.granted.includes(held.id)) return undefined;
+  return {
+    ...waiting(
+      "ReinstallHeld",
+      `not written: ${reason} would install it anew. Undo the edit, or run ${approvalAdvice(addon)}`,
+    ),
+    held,
+  };
+}

@@ -1,0 +1,170 @@
+import pLimit from "p-limit";
+import { type Addon, applied as appliedSchema } from "../../../../api/addon.ts";
+import { kinds } from "../../../../api/kinds.ts";
+import { ANNOTATIONS, pinAnnotation } from "../../../../api/names.ts";
+import { type KubeObject, type Manifest, type Ref, refOf, versionOf } from "../../../../api/object.ts";
+import type { Downloader } from "../../../../engine/contract/reconciler.ts";
+import type { Reader } from "../../../../kube/reader.ts";
+import type { RenderedManifest } from "../../../../render/manifest.ts";
+import { bodyOf, kindName, objectId } from "../../../../render/manifest-objects.ts";
+import { hasDrifted, isAppliedByTender, withoutOthersFields } from "../../../../target/field-ownership.ts";
+import { hasHealth, Inspector, isBuiltIn } from "../../../../target/health/checker.ts";
+import { summarise } from "../../../../target/health/release.ts";
+import { type Target, unreadable } from "../../../../target/target.ts";
+import { asStored, parseStored } from "../../../../util/data.ts";
+import { digest } from "../../../../util/digest.ts";
+import type { InstalledManifest, WantedManifest, WantedObject } from "../../snapshot.ts";
+import { fetchManifest } from "./download.ts";
+
+const PARALLEL_READS = 16;
+
+/** Deleting one of these deletes what is in it, or of it. */
+const NEVER_PRUNED = ["/Namespace/", "/PersistentVolumeClaim/", "apiextensions.k8s.io/CustomResourceDefinition/"];
+
+export interface ManifestContext {
+  target: Target;
+  download: Downloader;
+  bodies: Map<string, Manifest>;
+  now: number;
+}
+
+export async function wantedManifestOf(
+  { source, isShared, ...settings }: RenderedManifest,
+  { revision, addon }: { revision?: { revision: string; annotations?: Record<string, string> }; addon?: Addon },
+  context: ManifestContext,
+): Promise<WantedManifest> {
+  const { namespace, keepsDrift, local } = settings;
+  const digestOf = (content: string | undefined): string | undefined =>
+    content && digest([content, namespace, keepsDrift, local]);
+  const known = new Set(addon?.spec.manifest?.inventory.map(objectId));
+  async function onTarget(objects: readonly Manifest[], content: string): Promise<WantedManifest> {
+    const wanted = { ...settings, digest: digestOf(content), unserved: [] };
+    const { reader, obstacle } = context.target;
+    try {
+      return reader
+        ? { ...wanted, ...(await compare(reader, objects, { namespace, keepsDrift, known }, context.bodies)) }
+        : { ...wanted, obstacle };
+    } catch (error) {
+      return { ...wanted, obstacle: unreadable(error) };
+    }
+  }
+  if (source.url === undefined) return onTarget(source.objects, digest(source.objects));
+
+  // A tenant's variables must not fill a revision that others share.
+  const of = digest([revision?.revision, source.url]);
+  const ownPin = addon?.spec.manifest?.pin;
+  const pinned =
+    source.digest ??
+    (isShared ? revision?.annotations?.[pinAnnotation(source.url)] : ownPin?.of === of ? ownPin.digest : undefined);
+  const fetched = await fetchManifest(context.download, source.url, pinned);
+  if (!("objects" in fetched))
+    return {
+      ...settings,
+      digest: digestOf(pinned),
+      unserved: [],
+      failure: { message: fetched.error, isInvalid: fetched.isInvalid },
+    };
+  const pins = isShared
+    ? { toPin: pinned ? undefined : { annotation: pinAnnotation(source.url), digest: fetched.digest } }
+    : { ownPin: { of, digest: fetched.digest } };
+  return { ...(await onTarget(fetched.objects, fetched.digest)), ...pins };
+}
+
+async function compare(
+  target: Reader,
+  objects: readonly Manifest[],
+  { namespace, keepsDrift, known }: { namespace: string; keepsDrift: boolean; known: ReadonlySet<string> },
+  bodies: Map<string, Manifest>,
+): Promise<Pick<WantedManifest, "objects" | "unserved">> {
+  const unserved = new Set<string>();
+  const declared = new Map<string, Manifest>();
+  let usesNamespace = false;
+  for (const object of objects) {
+    const kind = kindName(object);
+    const resource = unserved.has(kind) ? undefined : await target.resourceOf(object);
+    if (resource?.apiVersion !== object.apiVersion) {
+      unserved.add(kind);
+      continue;
+    }
+    const body = asStored(bodyOf(object, resource.namespaced ? object.metadata.namespace || namespace : undefined));
+    usesNamespace ||= body.metadata.namespace === namespace;
+    // As with kubectl, the last of two wins.
+    declared.set(objectId(refOf(body)), body);
+  }
+  const implied: Manifest = { ...kinds.namespace, metadata: { name: namespace } };
+  const impliedId = objectId(refOf(implied));
+  if (usesNamespace && !declared.has(impliedId)) declared.set(impliedId, implied);
+
+  const compared = await pLimit(PARALLEL_READS).map([...declared.values()], async (body): Promise<WantedObject[]> => {
+    const ref = refOf(body);
+    const live = await target.get(ref, { metadataOnly: isBuiltIn(ref) });
+    if (live && body === implied) return [];
+    const sent =
+      live && keepsDrift && (known.has(objectId(ref)) || isAppliedByTender(live))
+        ? withoutOthersFields(body, live)
+        : body;
+    bodies.set(digest(sent), sent);
+    return [
+      {
+        ref,
+        content: digest(body),
+        body: digest(sent),
+        version: live && versionOf(live),
+        drifted: !!live && hasDrifted(body, live),
+        isImplied: body === implied,
+      },
+    ];
+  });
+  return { objects: compared.flat(), unserved: [...unserved] };
+}
+
+/** `wanted` are the objects that this addon should have now, where that is known. */
+export async function installedManifestOf(
+  addon: Addon,
+  wanted: readonly WantedObject[] | undefined,
+  { target, now }: ManifestContext,
+): Promise<InstalledManifest | undefined> {
+  const { manifest } = addon.spec;
+  if (!manifest) return undefined;
+  const health = addon.status?.health;
+  const stored = parseStored(appliedSchema, addon.metadata.annotations?.[ANNOTATIONS.applied]);
+  const applied = stored?.serial === manifest.serial ? stored : undefined;
+  const installed = { digest: manifest.digest, applied };
+  if (!target.reader) return { ...installed, look: { obstacle: target.obstacle } };
+
+  const { reader } = target;
+  const wantedIds = new Set(wanted?.map(({ ref }) => objectId(ref)));
+  const isCurrent = (ref: Ref): boolean => !wanted || wantedIds.has(objectId(ref));
+  const inspector = new Inspector(
+    reader,
+    { now, changedAt: applied ? Date.parse(applied.at) : now },
+    health?.digest === manifest.digest && health.phase === "Available",
+  );
+  const limit = pLimit(PARALLEL_READS);
+  try {
+    const judged = manifest.inventory.filter((ref) => hasHealth(ref) && isCurrent(ref));
+    const spare = manifest.inventory.filter(
+      (ref) => !wantedIds.has(objectId(ref)) && !NEVER_PRUNED.some((kind) => objectId(ref).startsWith(kind)),
+    );
+    const [verdicts, found] = await Promise.all([
+      limit.map(judged, (ref) => inspector.judgeRef(ref)),
+      limit.map(spare, async (ref) => ({ ref, live: await reader.get(ref, { metadataOnly: true }) })),
+    ]);
+    const surplus = found.flatMap(({ ref, live }) =>
+      live && isStillOurs(live)
+        ? { ref, version: versionOf(live), isTerminating: !!live.metadata.deletionTimestamp }
+        : [],
+    );
+    return { ...installed, look: { inspection: summarise(inspector, verdicts) }, surplus };
+  } catch (error) {
+    return { ...installed, look: { obstacle: unreadable(error) } };
+  }
+}
+
+/** The inventory is recorded before the apply, so it can name an object that is someone else's and was never written. */
+function isStillOurs(live: KubeObject): boolean {
+  const { annotations, managedFields = [] } = live.metadata;
+  if (annotations?.["meta.helm.sh/release-name"]) return false;
+  // An object for which nothing was declared, such as a bare ServiceAccount, has no manager at all.
+  return isAppliedByTender(live) || managedFields.every(({ subresource }) => subresource);
+}

@@ -1,0 +1,90 @@
+import type { Addon } from "../../../api/addon.ts";
+import type { BlueprintAddon } from "../../../api/blueprint.ts";
+import { kinds } from "../../../api/kinds.ts";
+import { addonObjectName, LABELS } from "../../../api/names.ts";
+import { describe, type KubeObject, type Named } from "../../../api/object.ts";
+import type { TargetCluster } from "../../../api/target-cluster.ts";
+import type { Clients } from "../../../engine/contract/reconciler.ts";
+import type { HelmRelease } from "../../../flux/types.ts";
+import type { Reader } from "../../../kube/reader.ts";
+import type { AddonView } from "../snapshot.ts";
+
+/** What the hub holds under one addon's name. */
+export interface Holding extends Pick<AddonView, "name" | "objectName" | "taken"> {
+  release?: HelmRelease;
+  addon?: Addon;
+  /** A HelmRelease of this name that no Tender made. */
+  foreign?: HelmRelease;
+}
+
+/**
+ * The addons that the cluster has objects of. The cache says which there are, and each is then read afresh.
+ * A consistent list would read the whole namespace for every cluster in it. One that is going must miss nothing.
+ */
+export async function listHeld(hub: Reader, { metadata: cluster }: TargetCluster): Promise<string[]> {
+  const scope = {
+    namespace: cluster.namespace,
+    labelSelector: `${LABELS.cluster}=${cluster.name}`,
+    cached: !cluster.deletionTimestamp,
+    metadataOnly: true,
+  };
+  const listed = await Promise.all([hub.list(kinds.helmRelease, scope), hub.list(kinds.addon, scope)]);
+  return listed.flat().flatMap(({ metadata }) => metadata.labels?.[LABELS.addon] ?? []);
+}
+
+export async function readHoldings(
+  { hub, isHurried }: Clients,
+  { metadata: cluster, spec }: TargetCluster,
+  wanted: readonly BlueprintAddon[],
+  held: readonly string[],
+): Promise<Holding[]> {
+  const names = [...new Set([...wanted.map(({ name }) => name), ...held])];
+  const blank = names.map((name) => ({ name, objectName: addonObjectName(cluster.name, name) }));
+  // A release that exists after all makes its create fail. Nothing does that for a manifest, or for another's Addon.
+  const isFirstInstall = held.length === 0 && !spec.adopt && wanted.every(({ chart }) => chart);
+  if (isHurried && isFirstInstall && !(await hasNamesake(hub, cluster, blank))) return blank;
+  return Promise.all(names.map((name) => readHolding(hub, cluster, name)));
+}
+
+/** Whether another cluster could have an addon of one of these names, as "a-b" with "c" has that of "a" with "b-c". */
+async function hasNamesake(
+  hub: Reader,
+  { namespace, name: own }: Named,
+  holdings: readonly Holding[],
+): Promise<boolean> {
+  const prefixes = holdings.flatMap(({ objectName }) =>
+    [...objectName.matchAll(/-/g)].map(({ index }) => objectName.slice(0, index)),
+  );
+  const others = [...new Set(prefixes)].filter((name) => name !== own);
+  return (
+    await Promise.all(
+      others.map((name) => hub.get({ ...kinds.targetCluster, namespace, name }, { metadataOnly: true })),
+    )
+  ).some(Boolean);
+}
+
+async function readHolding(hub: Reader, cluster: Named, name: string): Promise<Holding> {
+  const objectName = addonObjectName(cluster.name, name);
+  const at = { namespace: cluster.namespace, name: objectName };
+  const [release, addon] = await Promise.all([
+    hub.get<HelmRelease>({ ...kinds.helmRelease, ...at }),
+    hub.get<Addon>({ ...kinds.addon, ...at }),
+  ]);
+  const ownsRelease =
+    release?.metadata.labels?.[LABELS.cluster] === cluster.name && release.metadata.labels[LABELS.addon] === name;
+  const ownsAddon = addon?.spec.cluster === cluster.name && addon.spec.addon === name;
+  const foreign = (ownsRelease ? undefined : release) ?? (ownsAddon ? undefined : addon);
+  return {
+    name,
+    objectName,
+    release: ownsRelease ? release : undefined,
+    addon: ownsAddon ? addon : undefined,
+    foreign: release?.metadata.labels?.[LABELS.cluster] ? undefined : release,
+    taken: foreign && { by: whose(foreign), addonToo: !!addon && !ownsAddon },
+  };
+}
+
+function whose({ kind, metadata }: KubeObject): string {
+  const [cluster, addon] = [metadata.labels?.[LABELS.cluster], metadata.labels?.[LABELS.addon]];
+  return `${describe({ kind, ...metadata })} ${cluster ? `belongs to addon ${addon} of cluster ${cluster}` : "was not made by Tender"}`;
+}

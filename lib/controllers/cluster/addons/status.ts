@@ -1,0 +1,146 @@
+// The Addon object that tells of one assessment.
+
+import { isDeepStrictEqual } from "node:util";
+import type { AddonSpec, AddonStatus } from "../../../api/addon.ts";
+import { kinds } from "../../../api/kinds.ts";
+import { ownerLabels } from "../../../api/names.ts";
+import { conditionOf } from "../../../api/object.ts";
+import type { Action } from "../../../engine/contract/reconciler.ts";
+import { commonStatusOf, type Note, report } from "../../../engine/contract/status.ts";
+import { classify, helmsWords } from "../../../flux/helm-errors.ts";
+import { asStored, contains } from "../../../util/data.ts";
+import { someOf } from "../../../util/strings.ts";
+import type { AddonView, ClusterSnapshot, LiveRelease, Running } from "../snapshot.ts";
+import { type Assessment, addonRef } from "./assessment.ts";
+import { failingSource, sourceTrouble } from "./conflicts.ts";
+
+type Cluster = ClusterSnapshot["cluster"];
+
+/** The writes to the object itself, and to its status. */
+export function addonWrites(
+  assessment: Assessment,
+  snapshot: ClusterSnapshot,
+  now: number,
+): { object: Action[]; status: Action[] } {
+  const { cluster } = snapshot;
+  const { addon, health, root } = assessment;
+  const { record, live } = addon;
+  if (addon.taken?.addonToo) return { object: [], status: [] };
+  const ref = addonRef(addon, snapshot);
+  if (assessment.isGone) return { object: record ? [{ do: "delete", ref, over: record.version }] : [], status: [] };
+
+  // With no owner reference: after a restore its UID would be stale, and the inventory would be collected.
+  const spec = asStored(specOf(assessment, cluster));
+  const labels = ownerLabels(cluster.name, addon.name, addon.blueprint);
+  const body = { ...kinds.addon, metadata: { namespace: ref.namespace, name: ref.name, labels }, spec };
+  const sameSpec = isDeepStrictEqual(record?.spec, spec);
+  const isAsWanted = sameSpec && contains(record?.labels, labels);
+
+  const subject = {
+    ref,
+    version: record?.version,
+    generation: (record?.generation ?? 0) + (sameSpec ? 0 : 1),
+    status: record?.status,
+  };
+  const status: AddonStatus = {
+    ...commonStatusOf(subject, assessment, notesOf(addon, cluster), now),
+    root: root?.addon.name,
+    version: live?.chartVersion,
+    health,
+  };
+  return {
+    object: isAsWanted ? [] : [{ do: "apply", ref, body, over: record?.version }],
+    status: report(subject, status),
+  };
+}
+
+/**
+ * What must outlast the addon's entry in its Blueprint. The sources are there for the watcher, which finds by them
+ * the clusters that a shared chart concerns.
+ */
+function specOf({ addon: { name, wanted, record }, manifest }: Assessment, cluster: Cluster): AddonSpec {
+  const sources = wanted?.release && [wanted.release.chart, wanted.release.upstream ?? []].flat();
+  return {
+    cluster: cluster.name,
+    addon: name,
+    needs: wanted && !wanted.problem ? wanted.needs : record?.spec.needs,
+    deletionPolicy: (wanted ?? record?.spec)?.deletionPolicy,
+    manifest,
+    sources: (wanted?.isManifest ? [] : (sources ?? record?.spec.sources ?? [])).map(({ kind, namespace, name }) => ({
+      kind,
+      namespace,
+      name,
+    })),
+  };
+}
+
+function notesOf({ name, wanted, live, installed, record, departure }: AddonView, cluster: Cluster): Note[] {
+  const notes = [...(wanted?.notes ?? [])];
+  if (departure === "blueprintMissing") {
+    const message = `its Blueprint is missing, so it stays. To uninstall it, set spec.addons.${name}.enabled: false on TargetCluster ${cluster.name}`;
+    notes.push({ type: "Retained", reason: "BlueprintMissing", message });
+  }
+  const source =
+    wanted?.release && (wanted.release.chart.fetched || live?.asWanted) ? failingSource(wanted.release) : undefined;
+  if (source?.trouble)
+    notes.push({
+      type: "SourceFailing",
+      reason: source.trouble.reason,
+      message: sourceTrouble(source, cluster.namespace),
+    });
+  const { failure, digest } = wanted?.manifest ?? {};
+  if (failure && installed?.digest === digest) {
+    notes.push({
+      type: "SourceFailing",
+      reason: "ManifestUnavailable",
+      message: `drift is not corrected: ${wanted?.sourceField}.url: ${failure.message}`,
+    });
+  }
+  if (live) return [...notes, ...releaseNotes(live), ...hookNote(live, record)];
+  return installed ? [...notes, ...releaseNotes({ ...installed, state: { is: "applied" } })] : notes;
+}
+
+function releaseNotes({ state, look: { inspection, obstacle }, fluxWaits }: Omit<Running, "timeout">): Note[] {
+  const notes: Note[] = [];
+  if (state.is === "applied" && state.trouble && !obstacle) {
+    // Flux quotes the source here, which may be in another namespace.
+    const message = state.trouble.reason === "SourceNotReady" ? "its source is not ready" : state.trouble.message;
+    notes.push({ type: "FluxFailing", reason: state.trouble.reason, message });
+  }
+  if (obstacle && fluxWaits) {
+    notes.push({
+      type: "Unchecked",
+      reason: obstacle.reason,
+      message: "Tender cannot read the cluster, so the phase follows Flux",
+    });
+  }
+  if (inspection?.unchecked.length) {
+    notes.push({
+      type: "Unchecked",
+      reason: "Forbidden",
+      message: `Tender may not read ${inspection.unchecked.join(", ")} on the cluster`,
+    });
+  }
+  if (inspection?.silentNodes?.length) {
+    notes.push({
+      type: "SilentNodes",
+      reason: "NotCounted",
+      message: `pods on silent nodes are not counted: ${someOf(inspection.silentNodes)}`,
+    });
+  }
+  return notes;
+}
+
+/** Flux retries a failed install by an upgrade, which runs none of the install's hooks. Only a reinstall would. */
+function hookNote({ state, look, revision }: LiveRelease, record: AddonView["record"]): Note[] {
+  const type = "InstallHookFailed";
+  const earlier = conditionOf(record?.status, type);
+  const isHookFailure =
+    state.is === "failed" && state.trouble.reason === "InstallFailed" && classify(state.trouble.message).is === "hook";
+  const isReinstalled = state.is === "applied" && revision <= 1;
+  if (earlier && !isReinstalled) return [{ type, reason: earlier.reason, message: earlier.message }];
+  if (!isHookFailure) return [];
+  const hook = look.inspection?.hook?.state === "current" ? undefined : look.inspection?.hook;
+  const message = `${hook?.message ?? helmsWords(state.trouble.message)}. A retry is an upgrade and runs no install hook: check that its work is done`;
+  return [{ type, reason: "HookFailed", message }];
+}

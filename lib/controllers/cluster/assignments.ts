@@ -1,0 +1,87 @@
+import type { Blueprint } from "../../api/blueprint.ts";
+import { kinds } from "../../api/kinds.ts";
+import { assignmentAnnotation, SYSTEM_NAMESPACE } from "../../api/names.ts";
+import { fullName, type Named, type Version, versionOf } from "../../api/object.ts";
+import type { TargetCluster } from "../../api/target-cluster.ts";
+import type { Reader } from "../../kube/reader.ts";
+import { type Assignment, isOn } from "../../render/cluster-plan.ts";
+import { type ControllerRevision, selects, specOf } from "../../render/revision.ts";
+
+export interface AssignedRevision {
+  blueprint: Named;
+  revision: string;
+  suspended: boolean;
+  /** Of the ControllerRevision, if it exists. */
+  version?: Version;
+}
+
+export interface Assignments {
+  /** All that could select the cluster, those that are being deleted too. */
+  blueprints: Blueprint[];
+  assigned: (Assignment & AssignedRevision & { annotations?: Record<string, string> })[];
+  /** Assigned revisions that do not exist or cannot be trusted. */
+  missing: AssignedRevision[];
+  defined: Set<string>;
+  expected: Set<string>;
+  joining: Set<string>;
+}
+
+/** A cluster's owner can write its annotations, so each assignment is held against the selectors of the revision and of its Blueprint. */
+export async function readAssignments(hub: Reader, cluster: TargetCluster): Promise<Assignments> {
+  const { namespace, labels, annotations } = cluster.metadata;
+  const lists = await Promise.all(
+    [...new Set([namespace, SYSTEM_NAMESPACE])].map((each) =>
+      hub.list<Blueprint>(kinds.blueprint, { namespace: each }),
+    ),
+  );
+  const blueprints = lists
+    .flat()
+    .filter(({ metadata }) => !metadata.deletionTimestamp && !cluster.metadata.deletionTimestamp);
+  const hasSystemBlueprints = blueprints.some(({ metadata }) => metadata.namespace === SYSTEM_NAMESPACE);
+  const namespaceObject = hasSystemBlueprints ? await hub.get({ ...kinds.namespace, name: namespace }) : undefined;
+  const candidate = { namespace, labels, namespaceLabels: namespaceObject?.metadata.labels };
+
+  const read = await Promise.all(
+    blueprints.map(async ({ metadata, spec: { suspend = false } }) => {
+      const blueprint = { namespace: metadata.namespace, name: metadata.name };
+      const revision = annotations?.[assignmentAnnotation(blueprint, namespace)];
+      if (!revision) return [];
+      const stored = await hub.get<ControllerRevision>({
+        ...kinds.controllerRevision,
+        namespace: blueprint.namespace,
+        name: revision,
+      });
+      return {
+        blueprint,
+        revision,
+        suspended: suspend,
+        createdAt: metadata.creationTimestamp,
+        spec: specOf(stored, blueprint),
+        version: stored && versionOf(stored),
+        annotations: stored?.metadata.annotations,
+      };
+    }),
+  );
+  const selecting = blueprints.filter(({ metadata, spec }) => selects(metadata.namespace, spec, candidate));
+  const isSelecting = (blueprint: Named): boolean =>
+    selecting.some(({ metadata }) => fullName(metadata) === fullName(blueprint));
+  const assigned = read
+    .flat()
+    .flatMap(({ spec, ...rest }) =>
+      spec && (selects(rest.blueprint.namespace, spec, candidate) || isSelecting(rest.blueprint))
+        ? { ...rest, spec }
+        : [],
+    );
+  const namesOn = (list: Blueprint[]): Set<string> =>
+    new Set(list.flatMap(({ spec }) => spec.addons.filter((addon) => isOn(addon, cluster)).map(({ name }) => name)));
+  return {
+    blueprints: lists.flat(),
+    assigned,
+    missing: read.flat().flatMap(({ spec, ...rest }) => (spec ? [] : rest)),
+    defined: new Set([...blueprints, ...assigned].flatMap(({ spec }) => spec.addons.map(({ name }) => name))),
+    expected: namesOn(selecting),
+    joining: namesOn(
+      selecting.filter(({ metadata }) => !assigned.some(({ blueprint }) => fullName(blueprint) === fullName(metadata))),
+    ),
+  };
+}

@@ -1,0 +1,55 @@
+import { type Condition, describe, type KubeObject } from "../../api/object.ts";
+import { waiting } from "../../api/phases.ts";
+import type { Finding } from "../../api/status.ts";
+import type { AwaitedObject } from "../../api/target-cluster.ts";
+import type { FluxSupport } from "../../flux/support.ts";
+import { hasStatus, type Reader } from "../../kube/reader.ts";
+import type { ClusterInput } from "../../render/helm-release.ts";
+
+type Awaited = KubeObject & { status?: { conditions?: Condition[] } };
+
+export function fluxGate(support: FluxSupport): Finding | undefined {
+  if (support === "absent")
+    return waiting("FluxMissing", "waits for Flux on the hub: install it, as with `flux install`");
+  if (support === "outdated") return waiting("FluxOutdated", "waits for Flux 2.7 or later on the hub: upgrade it");
+  return undefined;
+}
+
+/** The first entry of `waitFor` that does not hold. */
+export async function awaitedGate(hub: Reader, { metadata, spec }: ClusterInput): Promise<Finding | undefined> {
+  const awaited = spec.waitFor ?? [];
+  const lacks = await Promise.all(awaited.map((each) => whatLacks(hub, metadata.namespace, each)));
+  const index = lacks.findIndex(Boolean);
+  const unmet = awaited[index];
+  return (
+    unmet &&
+    waiting(
+      "WaitingForObject",
+      `waits for ${describe(unmet)}, which ${lacks[index]}; to go on without it, remove spec.waitFor[${index}]`,
+    )
+  );
+}
+
+/** It names the object's state, and never quotes it: a cluster-scoped one is not the tenant's to read. */
+async function whatLacks(
+  hub: Reader,
+  namespace: string,
+  { condition: type, ...ref }: AwaitedObject,
+): Promise<string | undefined> {
+  let object: Awaited | undefined;
+  try {
+    object = await hub.get<Awaited>({ ...ref, namespace }, { metadataOnly: !type });
+  } catch (error) {
+    if (hasStatus(error, 403, 405)) return "Tender may not read";
+    if (hasStatus(error, 503)) return "cannot be read now";
+    throw error;
+  }
+  if (!object)
+    return (await hub.serves(ref)) ? "does not exist" : `is of a kind that the hub does not serve (${ref.apiVersion})`;
+  if (object.metadata.deletionTimestamp) return "is being deleted";
+  if (!type) return undefined;
+  const { conditions } = object.status ?? {};
+  const condition = Array.isArray(conditions) ? conditions.find((each) => each?.type === type) : undefined;
+  const isCurrent = (condition?.observedGeneration ?? object.metadata.generation) === object.metadata.generation;
+  return condition?.status === "True" && isCurrent ? undefined : `is not ${type} yet`;
+}

@@ -1,0 +1,248 @@
+import type { Addon } from "../../api/addon.ts";
+import type { BlueprintAddon, BlueprintSpec } from "../../api/blueprint.ts";
+import { kinds } from "../../api/kinds.ts";
+import { ANNOTATIONS, grantsOn, marksOn } from "../../api/names.ts";
+import { describe, fullName, type Manifest, type Named, refOf, versionOf } from "../../api/object.ts";
+import { waiting } from "../../api/phases.ts";
+import { orProblem } from "../../api/problem.ts";
+import type { Finding } from "../../api/status.ts";
+import type { TargetCluster } from "../../api/target-cluster.ts";
+import type { Clients, Observation } from "../../engine/contract/reconciler.ts";
+import { isTenderLeaving } from "../../engine/contract/uninstalling.ts";
+import { SourceReader } from "../../flux/source-reader.ts";
+import { fluxSupport } from "../../flux/support.ts";
+import { isOn, type Plan, type PlannedAddon, planCluster } from "../../render/cluster-plan.ts";
+import { type Rendered, scopeOf } from "../../render/helm-release.ts";
+import { expandText } from "../../render/variables.ts";
+import { withImpliedReadiness } from "../../target/credentials/cloud-identity.ts";
+import { takingOver } from "../../target/field-ownership.ts";
+import { openTarget, TARGET_UNREACHABLE, type Target } from "../../target/target.ts";
+import { adoptionRefusal, fieldsToTakeOver, isRenameOf, type Kept, keptBy, keptOnAdoption } from "./addons/adoption.ts";
+import { installedManifestOf, type ManifestContext, wantedManifestOf } from "./addons/manifest/observe.ts";
+import { type Holding, listHeld, readHoldings } from "./addons/objects.ts";
+import { liveReleaseOf, type ReleaseContext, wantedReleaseOf } from "./addons/release/observe.ts";
+import { withStrays } from "./addons/release/orphaned.ts";
+import { departureOf, formerBlueprint, isOrphanSet } from "./addons/removal/reason.ts";
+import { type Assignments, readAssignments } from "./assignments.ts";
+import { awaitedGate, fluxGate } from "./gates.ts";
+import type { AddonRecord, AddonView, ClusterSnapshot } from "./snapshot.ts";
+
+/** What the hub says of a cluster, and what follows from that alone. */
+export interface Inputs {
+  cluster: TargetCluster;
+  assignments: Assignments;
+  holdings: Holding[];
+  /** The addons whose foreign release may be taken over. */
+  adopting: ReadonlySet<string>;
+  predecessors: ReadonlyMap<string, Holding>;
+  plan: Plan;
+}
+
+type Context = Inputs & ReleaseContext & ManifestContext & { orphansAll: boolean };
+
+const NOT_CALLED: Target = { obstacle: waiting("ClusterDeleted", "the TargetCluster is being deleted") };
+
+export async function readInputs(clients: Clients, given: TargetCluster): Promise<Inputs> {
+  const { hub } = clients;
+  const [cluster, assignments, held] = await Promise.all([
+    withImpliedReadiness(clients, given),
+    readAssignments(hub, given),
+    listHeld(hub, given),
+  ]);
+  const on = assignments.assigned.flatMap(({ spec }) =>
+    spec.addons.filter((addon) => isOn(addon, cluster)).map((addon) => withReleaseName(addon, cluster, spec)),
+  );
+  const holdings = await readHoldings(clients, cluster, on, held);
+  const holdingOf = (name: string): Holding | undefined => holdings.find((holding) => holding.name === name);
+
+  const adopting = new Set<string>();
+  const predecessors = new Map<string, Holding>();
+  const leaving = holdings.filter(
+    ({ name }) => !on.some((addon) => addon.name === name) && !assignments.expected.has(name),
+  );
+  function keptFor(addon: BlueprintAddon): Kept | undefined {
+    const { release, foreign } = holdingOf(addon.name) ?? {};
+    const predecessor = leaving.find((holding) => holding.release && isRenameOf(addon, holding.release));
+    if (predecessor) predecessors.set(addon.name, predecessor);
+    if (
+      foreign &&
+      (cluster.spec.adopt || foreign.metadata.annotations?.[ANNOTATIONS.adopt] === cluster.metadata.name)
+    ) {
+      adopting.add(addon.name);
+      return keptOnAdoption(foreign);
+    }
+    const source = release ?? predecessor?.release;
+    return source && keptBy(source);
+  }
+  const kept = new Map(on.filter(({ chart }) => chart).map((addon) => [addon.name, keptFor(addon)]));
+  const incumbents = new Map(
+    holdings.map((holding) => [
+      holding.name,
+      holding.release || holding.addon?.spec.manifest ? formerBlueprint(holding) : undefined,
+    ]),
+  );
+  return {
+    cluster,
+    assignments,
+    holdings,
+    adopting,
+    predecessors,
+    plan: planCluster(cluster, assignments.assigned, { ...assignments, incumbents, kept }),
+  };
+}
+
+/** A name that cannot be filled in is left as it is, and is reported when the addon is rendered. */
+function withReleaseName(addon: BlueprintAddon, cluster: TargetCluster, spec: BlueprintSpec): BlueprintAddon {
+  const { chart } = addon;
+  const releaseName = orProblem(
+    () => chart?.releaseName && expandText(chart.releaseName, scopeOf(cluster, { spec }), []),
+  );
+  return chart && typeof releaseName === "string" ? { ...addon, chart: { ...chart, releaseName } } : addon;
+}
+
+export async function observeCluster(
+  clients: Clients,
+  key: Named,
+  now: number,
+): Promise<Observation<ClusterSnapshot> | undefined> {
+  const cluster = await clients.hub.get<TargetCluster>({ ...kinds.targetCluster, ...key });
+  return cluster && observeFrom(clients, await readInputs(clients, cluster), now);
+}
+
+export async function observeFrom(
+  clients: Clients,
+  inputs: Inputs,
+  now: number,
+): Promise<Observation<ClusterSnapshot>> {
+  const { hub } = clients;
+  const { cluster, assignments, holdings, plan } = inputs;
+  const { metadata, spec } = cluster;
+  const isDeleted = !!metadata.deletionTimestamp;
+  const orphansAll = isDeleted && (spec.deletionPolicy !== "Uninstall" || (await isTenderLeaving(hub)));
+  const [flux, awaited, target] = await Promise.all([
+    fluxSupport(hub),
+    isDeleted ? undefined : awaitedGate(hub, cluster),
+    orphansAll ? NOT_CALLED : openTarget(clients, cluster),
+  ]);
+  const rendered = plan.addons.flatMap((addon) => addon.rendered ?? []);
+  const bodies = new Map<string, Manifest>(rendered.map(({ digest, release }) => [digest, release]));
+  const context = {
+    ...inputs,
+    target,
+    sources: new SourceReader(hub),
+    download: clients.download,
+    bodies,
+    now,
+    orphansAll,
+  };
+  const views = await Promise.all(holdings.map((holding) => viewOf(holding, context)));
+  const addons = await withStrays(views, target, metadata.namespace);
+
+  const onlyFluxReaches = spec.readiness === "Flux" && target.obstacle?.reason === TARGET_UNREACHABLE;
+  const refusal = target.obstacle?.phase === "Unhealthy" ? target.obstacle : undefined;
+  const snapshot: ClusterSnapshot = {
+    cluster: {
+      namespace: metadata.namespace,
+      name: metadata.name,
+      ref: refOf(cluster),
+      version: versionOf(cluster),
+      generation: metadata.generation ?? 0,
+      status: cluster.status,
+      suspended: !isDeleted && !!spec.suspend,
+      isDeleted,
+      isInRollout: marksOn(metadata).length > 0,
+      finalizers: metadata.finalizers ?? [],
+    },
+    assigned: [...assignments.assigned, ...assignments.missing].map(({ blueprint, revision, suspended, version }) => ({
+      blueprint,
+      revision,
+      suspended,
+      version,
+    })),
+    complete: assignments.missing.length === 0,
+    gate: refusal ?? revisionGate(assignments) ?? awaited ?? (onlyFluxReaches ? undefined : target.obstacle),
+    chartGate: fluxGate(flux),
+    granted: grantsOn(metadata),
+    sourcesToCreate: flux === "supported" ? await missingSources(rendered, context.sources) : [],
+    addons,
+    conflicts: plan.conflicts,
+    idleOverrides: plan.idleOverrides,
+  };
+  return { snapshot, bodies, target: target.reader };
+}
+
+function revisionGate({ missing: [first] }: Assignments): Finding | undefined {
+  return (
+    first &&
+    waiting(
+      "RevisionMissing",
+      `waits for Blueprint ${first.blueprint.name} to store or replace revision ${first.revision}`,
+    )
+  );
+}
+
+async function missingSources(rendered: readonly Rendered[], sources: SourceReader): Promise<Manifest[]> {
+  const manifests = new Map(
+    rendered.flatMap((each) => each.sources).map((manifest) => [describe(refOf(manifest)), manifest]),
+  );
+  const checked = await Promise.all(
+    [...manifests.values()].map(async (manifest) => {
+      const { exists } = await sources.state({ kind: manifest.kind, ...(manifest.metadata as Named) });
+      return exists ? [] : manifest;
+    }),
+  );
+  return checked.flat();
+}
+
+async function viewOf(holding: Holding, context: Context): Promise<AddonView> {
+  const { cluster, assignments, plan } = context;
+  const { name, objectName, addon, foreign } = holding;
+  const planned = plan.addons.find((each) => each.name === name);
+  const adopted = context.adopting.has(name) && planned?.rendered ? foreign : undefined;
+  const release = holding.release ?? adopted;
+  const [wanted, live] = await Promise.all([
+    planned && wantedOf(planned, addon, context),
+    release && liveReleaseOf(release, { rendered: planned?.rendered, addon }, context),
+  ]);
+  const adoption = adopted && {
+    refusal: adoptionRefusal(adopted, cluster.spec.kubeConfig),
+    managedFields: takingOver(adopted, fieldsToTakeOver(adopted)),
+  };
+  return {
+    name,
+    objectName,
+    wanted,
+    live: live && { ...live, adoption },
+    installed: addon && (await installedManifestOf(addon, wanted?.manifest?.objects, context)),
+    record: addon && recordOf(addon),
+    blueprint: planned?.blueprint ?? formerBlueprint(holding),
+    departure: planned ? undefined : departureOf(holding, cluster, assignments),
+    orphans: context.orphansAll || isOrphanSet(holding, cluster, assignments),
+    predecessor: context.predecessors.get(name)?.name,
+    taken: adopted && !holding.taken?.addonToo ? undefined : holding.taken,
+  };
+}
+
+async function wantedOf(
+  { name: _name, rendered, manifest, ...planned }: PlannedAddon,
+  addon: Addon | undefined,
+  context: Context,
+): Promise<AddonView["wanted"]> {
+  if (!manifest) return { ...planned, release: rendered && (await wantedReleaseOf(rendered, context.sources)) };
+  const revision = context.assignments.assigned.find(
+    ({ blueprint }) => fullName(blueprint) === fullName(planned.blueprint),
+  );
+  return { ...planned, manifest: await wantedManifestOf(manifest, { revision, addon }, context) };
+}
+
+function recordOf(addon: Addon): AddonRecord {
+  const { metadata, spec, status } = addon;
+  return {
+    version: versionOf(addon),
+    generation: metadata.generation ?? 0,
+    createdAt: metadata.creationTimestamp,
+    labels: metadata.labels,
+    spec,
+    status,
+  };
+}

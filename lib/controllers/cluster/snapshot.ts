@@ -1,0 +1,164 @@
+import type { AddonSpec, AddonStatus, Applied } from "../../api/addon.ts";
+import type { Manifest, Metadata, Named, Ref, Version } from "../../api/object.ts";
+import type { Finding } from "../../api/status.ts";
+import type { TargetClusterStatus } from "../../api/target-cluster.ts";
+import type { Subject } from "../../engine/contract/status.ts";
+import type { Identity } from "../../flux/identity.ts";
+import type { ReleaseState } from "../../flux/release-state.ts";
+import type { SourceState } from "../../flux/source-state.ts";
+import type { Plan, PlannedAddon } from "../../render/cluster-plan.ts";
+import type { Inspection } from "../../target/health/release.ts";
+import type { Stray } from "./addons/release/orphaned.ts";
+import type { AssignedRevision } from "./assignments.ts";
+
+/** All that `decide` knows of a cluster. It holds digests and verdicts, never values, manifests or pod specs. */
+export interface ClusterSnapshot extends Pick<Plan, "conflicts" | "idleOverrides"> {
+  cluster: Subject &
+    Named & {
+      version: Version;
+      suspended: boolean;
+      isDeleted: boolean;
+      finalizers: string[];
+      isInRollout: boolean;
+      status?: Partial<TargetClusterStatus>;
+    };
+  assigned: AssignedRevision[];
+  /** False when an assigned revision could not be read, so that what is wanted is not fully known. */
+  complete: boolean;
+  /** The first closed gate that holds every addon. */
+  gate?: Finding;
+  /** One that holds only charts: Flux is not there. */
+  chartGate?: Finding;
+  /** The held changes that have been approved, by id. */
+  granted: string[];
+  /** The shared sources that do not exist yet. */
+  sourcesToCreate: Manifest[];
+  addons: AddonView[];
+}
+
+export interface AddonView {
+  name: string;
+  /** Of its Addon and its HelmRelease. */
+  objectName: string;
+  /** Undefined for one that no Blueprint gives this cluster any more. */
+  wanted?: Omit<PlannedAddon, "name" | "rendered" | "manifest"> & {
+    release?: WantedRelease;
+    manifest?: WantedManifest;
+  };
+  live?: LiveRelease;
+  installed?: InstalledManifest;
+  record?: AddonRecord;
+  /** The Blueprint that gives it, or last gave it. */
+  blueprint?: Named;
+  /** For one that is not wanted, why. */
+  departure?: Departure;
+  /** Whether Orphan is set for it anywhere. */
+  orphans: boolean;
+  /** A Helm release of another name that its HelmRelease once made, and that still runs on the target. */
+  stray?: Stray;
+  /** The addon whose release it takes over, by a rename. */
+  predecessor?: string;
+  /** Objects that have its name, but are not its own. */
+  taken?: { by: string; addonToo: boolean };
+}
+
+export type Departure =
+  /** Its owner said so, on the TargetCluster. */
+  | "asked"
+  /** It follows from a Blueprint or a label, and so needs approval. */
+  | "implied"
+  /** Its Blueprint is suspended or invalid, or is about to give it again. */
+  | "undecided"
+  | "blueprintMissing";
+
+/** An addon's objects on the target, or why they could not be read. */
+export type Look = { inspection: Inspection; obstacle?: undefined } | { inspection?: undefined; obstacle: Finding };
+
+/** What health is judged from. */
+export interface Running {
+  /** Of the spec that Tender last wrote. */
+  digest: string;
+  state: ReleaseState;
+  look: Look;
+  timeout: string;
+  fluxWaits?: boolean;
+  /** Flux has not begun a pass for this spec. */
+  unseen?: boolean;
+}
+
+export interface WantedRelease {
+  digest: string;
+  identity: Identity;
+  chart: SourceState;
+  upstream?: SourceState;
+}
+
+export interface LiveRelease extends Running {
+  version: Version;
+  createdAt: string;
+  deletedAt?: string;
+  finalizers: string[];
+  /** Whether it holds every field that is wanted now. */
+  asWanted: boolean;
+  identity: Identity;
+  chartRef?: string;
+  chartName?: string;
+  chartVersion?: string;
+  /** Helm's count, or 0 before the first install. */
+  revision: number;
+  isRunningAction: boolean;
+  /** Tender has suspended it in order to delete it without an uninstall. */
+  isOrphaned: boolean;
+  uninstallError?: string;
+  /** For one that is not Tender's yet. The fields hold the names of values, and none of the values. */
+  adoption?: { refusal?: string; managedFields: Metadata["managedFields"] };
+}
+
+export interface WantedManifest {
+  /** Undefined while the content is unknown. */
+  digest?: string;
+  namespace: string;
+  keepsDrift: boolean;
+  timeout: string;
+  /** Those of a kind that is served. Undefined where the content or the target could not be read. */
+  objects?: WantedObject[];
+  unserved: string[];
+  failure?: { message: string; isInvalid: boolean };
+  obstacle?: Finding;
+  /** What a URL served that the revision has no digest for yet. */
+  toPin?: { annotation: string; digest: string };
+  /** The pin that its Addon holds instead, for a URL with variables. */
+  ownPin?: { of: string; digest: string };
+  local: boolean;
+}
+
+export interface WantedObject {
+  ref: Ref;
+  /** A digest of what the manifest says of it. */
+  content: string;
+  /** The sealed body to send. */
+  body: string;
+  /** Undefined if it does not exist. */
+  version?: Version;
+  drifted: boolean;
+  /** The addon's namespace, which the manifest needs and does not hold. */
+  isImplied: boolean;
+}
+
+export interface InstalledManifest {
+  digest: string;
+  /** What was applied of that content, if anything. */
+  applied?: Applied;
+  look: Look;
+  /** The objects of its inventory that exist, may be deleted, and are not wanted. Undefined if not known. */
+  surplus?: { ref: Ref; version: Version; isTerminating: boolean }[];
+}
+
+export interface AddonRecord {
+  version: Version;
+  generation: number;
+  createdAt: string;
+  labels?: Record<string, string>;
+  spec: AddonSpec;
+  status?: Partial<AddonStatus>;
+}

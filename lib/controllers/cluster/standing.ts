@@ -1,0 +1,48 @@
+import type { Standing } from "../../api/rollout.ts";
+import { TARGET_UNREACHABLE } from "../../target/target.ts";
+import type { Assessment } from "./addons/assessment.ts";
+import type { ClusterSnapshot } from "./snapshot.ts";
+
+/** Waits that end only when someone supplies or approves something. */
+const WITHOUT_DEADLINE = [
+  "ReinstallHeld",
+  "KindNotServed",
+  "SourceMissing",
+  "RevisionMissing",
+  "HandoverPending",
+  "DependencyOff",
+  "WorkloadsUnchecked",
+];
+
+const WORST_FIRST: Standing[] = ["failing", "skipped", "stuck", "progressing", "healthy"];
+
+/** `assessments` are those of one Blueprint's addons. Ones that are leaving count only where nothing is assigned. */
+export function standingOf(
+  assessments: readonly Assessment[],
+  snapshot: ClusterSnapshot,
+  isAssigned: boolean,
+): Standing {
+  if (!snapshot.complete) return "stuck";
+  const standings = assessments.flatMap((assessment) => {
+    if (assessment.addon.wanted) return ofAddon(assessment, snapshot);
+    return isAssigned || !assessment.health ? [] : ofAddon({ ...assessment, ...assessment.health }, snapshot);
+  });
+  if (snapshot.cluster.suspended && !standings.includes("failing")) return "skipped";
+  return WORST_FIRST.find((standing) => standings.includes(standing)) ?? "healthy";
+}
+
+function ofAddon(assessment: Assessment, snapshot: ClusterSnapshot): Standing {
+  const { phase, reason, message, health, root, isCurrent } = assessment;
+  if (phase === "Available") return "healthy";
+  // A root that is broken in another Blueprint is no fault of this one's revision.
+  if (root)
+    return root.addon.blueprint?.name === assessment.addon.blueprint?.name || root.phase === "Progressing"
+      ? "progressing"
+      : "skipped";
+  // A bad CNI can take the way to its cluster down with it, and that is no reason to try the next.
+  if (reason === TARGET_UNREACHABLE) return isCurrent && health && !health.wasAvailable ? "failing" : "skipped";
+  if (phase === "Suspended" || [snapshot.gate, snapshot.chartGate].some((gate) => gate?.message === message))
+    return "skipped";
+  if (phase === "Unhealthy") return "failing";
+  return WITHOUT_DEADLINE.includes(reason) ? "stuck" : "progressing";
+}

@@ -1,0 +1,134 @@
+import { fullName, type Named } from "../../api/object.ts";
+import {
+  available,
+  causeText,
+  countPhases,
+  findingOf,
+  MAX_CAUSES,
+  suspended,
+  unhealthy,
+  waiting,
+  worstFirst,
+} from "../../api/phases.ts";
+import type { Cause, Finding } from "../../api/status.ts";
+import type { BlueprintReport, TargetClusterStatus } from "../../api/target-cluster.ts";
+import { commonStatusOf, type Note, tidy } from "../../engine/contract/status.ts";
+import { TARGET_UNREACHABLE } from "../../target/target.ts";
+import { count } from "../../util/strings.ts";
+import type { Assessment } from "./addons/assessment.ts";
+import type { ClusterSnapshot } from "./snapshot.ts";
+import { standingOf } from "./standing.ts";
+
+export function clusterStatusOf(
+  snapshot: ClusterSnapshot,
+  assessments: readonly Assessment[],
+  now: number,
+): TargetClusterStatus {
+  const causes = causesOf(snapshot, assessments, () => true);
+  const counts = countPhases(assessments);
+  return {
+    ...commonStatusOf(
+      snapshot.cluster,
+      findingFor(snapshot, causes[0], counts.total),
+      notesOf(snapshot, assessments),
+      now,
+    ),
+    ready: `${counts.available}/${counts.total}`,
+    addons: counts,
+    causes: causes.slice(0, MAX_CAUSES),
+    blueprints: reportsOf(snapshot, assessments, now),
+  };
+}
+
+/** On each Blueprint that the cluster is assigned to, or still has addons of. */
+function reportsOf(snapshot: ClusterSnapshot, assessments: readonly Assessment[], now: number): BlueprintReport[] {
+  const blueprints = new Map(
+    [...snapshot.assigned, ...assessments.map(({ addon }) => addon)].flatMap(({ blueprint }) =>
+      blueprint ? [[fullName(blueprint), blueprint] as const] : [],
+    ),
+  );
+  return [...blueprints].map(([id, blueprint]) => {
+    const isIts = (other: Named | undefined): boolean => !!other && fullName(other) === id;
+    const [cause] = causesOf(snapshot, assessments, isIts);
+    const held = assessments.flatMap((each) => (isIts(each.addon.blueprint) && each.held) || []);
+    const revision = snapshot.assigned.find((each) => isIts(each.blueprint))?.revision;
+    const its = assessments.filter(({ addon }) => isIts(addon.blueprint));
+    const hasLost = snapshot.conflicts.some((conflict) => isIts(conflict.blueprint));
+    const standing = hasLost ? "failing" : standingOf(its, snapshot, revision !== undefined);
+    const before = snapshot.cluster.status?.blueprints?.find((each) => isIts(each) && each.revision === revision);
+    return {
+      ...blueprint,
+      revision,
+      standing,
+      healthySince: standing === "healthy" ? (before?.healthySince ?? new Date(now).toISOString()) : undefined,
+      hasReleases: its.some(({ addon, writes }) => addon.live || addon.installed || writes?.first?.length),
+      phase: cause?.phase ?? "Available",
+      cause,
+      held: held.length > 0 ? held : undefined,
+    };
+  });
+}
+
+/** Roots only, worst first. What is the whole cluster's trouble counts once, however many addons it stops. */
+function causesOf(
+  snapshot: ClusterSnapshot,
+  assessments: readonly Assessment[],
+  isIncluded: (blueprint?: Named) => boolean,
+): Cause[] {
+  const { gate, chartGate, complete, conflicts } = snapshot;
+  const hasReleases = assessments.some(({ addon }) => addon.live || addon.installed);
+  const roots = assessments
+    .filter(({ addon, phase }) => phase !== "Available" && isIncluded(addon.blueprint))
+    .map((assessment) => assessment.root ?? assessment);
+  const causes = [
+    ...(gate && (gate.phase === "Unhealthy" || !complete) ? [gate] : []),
+    ...conflicts
+      .filter(({ blueprint }) => isIncluded(blueprint))
+      .map(({ addon, message }) => ({ ...unhealthy("Conflict", message), addon })),
+    ...roots.map((root): Cause => {
+      const cause = findingOf(root);
+      if (root.reason === TARGET_UNREACHABLE) return hasReleases ? { ...cause, phase: "Unhealthy" } : cause;
+      return [gate, chartGate].some((each) => each?.message === root.message)
+        ? cause
+        : { ...cause, addon: root.addon.name };
+    }),
+  ]
+    .filter(({ reason }) => reason !== "DependentsRemain" || roots.every((root) => root.reason === reason))
+    .map((cause: Cause) => ({ ...cause, message: tidy(cause.message) }));
+  return causes
+    .filter(
+      (cause, index) =>
+        causes.findIndex(({ reason, addon }) => reason === cause.reason && addon === cause.addon) === index,
+    )
+    .sort(worstFirst);
+}
+
+function findingFor({ cluster, assigned }: ClusterSnapshot, cause: Cause | undefined, total: number): Finding {
+  if (cluster.suspended && cause?.phase !== "Unhealthy")
+    return suspended("spec.suspend is set: no release is created or changed");
+  if (cause) return { ...findingOf(cause), message: causeText(cause) };
+  if (assigned.length === 0 && total === 0)
+    return waiting("NoBlueprint", "no Blueprint selects this cluster: check its labels");
+  return available(`${count(total, "addon")} Available`);
+}
+
+function notesOf({ idleOverrides, assigned, complete }: ClusterSnapshot, assessments: readonly Assessment[]): Note[] {
+  if (!complete) return [];
+  const retained = assessments
+    .filter(({ addon }) => addon.departure === "blueprintMissing")
+    .map(({ addon }) => addon.name);
+  return [
+    ...(idleOverrides.length > 0 && assigned.length > 0
+      ? [{ type: "IdleOverrides", reason: "NoEffect", message: idleOverrides.join("; ") }]
+      : []),
+    ...(retained.length > 0
+      ? [
+          {
+            type: "Retained",
+            reason: "BlueprintMissing",
+            message: `still installed, though their Blueprint is missing: ${retained.join(", ")}`,
+          },
+        ]
+      : []),
+  ];
+}

@@ -1,0 +1,150 @@
+import { conditionOf } from "../../../api/object.ts";
+import { timestamp } from "../../../engine/contract/status.ts";
+import { PHRASES } from "../../../flux/error-patterns.ts";
+import { helmsWords } from "../../../flux/helm-errors.ts";
+import { fluxWaitsForPods, isUnseen, runningAction } from "../../../flux/release-state.ts";
+import { FLUX_FINALIZER } from "../../../flux/types.ts";
+import { timeOf } from "../../../target/health/result.ts";
+import { someOf } from "../../../util/strings.ts";
+import { type Case, lastFailure, unmetPrerequisite } from "../evidence/evidence.ts";
+import { argsOf, currently, isOwn, isReadyForFlux, patienceMs, SHARD_LABEL, type Subject } from "../release.ts";
+import type { Diagnosis } from "./causes.ts";
+import { shardOf } from "./flux-workers.ts";
+import { byPods, diagnoseFailure, forceAdvice } from "./helm-failure.ts";
+import { diagnosePrerequisite } from "./prerequisite.ts";
+
+/** Flux comes to a new spec within moments, unless it is busy or has missed it. */
+export const NOTICED_WITHIN_MS = 60_000;
+
+/** One named cause for a release. The order is that of Flux's own pass. */
+export function diagnose(facts: Case, now: number): Diagnosis {
+  const { release } = facts;
+  if (release.metadata.deletionTimestamp) return deletion(release);
+  if (release.spec.suspend) return suspension(release);
+  if (isUnseen(release)) return unseen(facts, now);
+
+  const unmet = unmetPrerequisite(release);
+  if (unmet) return diagnosePrerequisite(facts, unmet);
+  if (isReadyForFlux(release)) return ready(facts);
+
+  const running = runningAction(release);
+  if (running && now - running.since >= patienceMs(release)) return overdue(facts, running.action);
+  const failure = lastFailure(release);
+  if (failure !== undefined) return diagnoseFailure(facts, failure, now);
+  return drift(release) ?? underWay(facts);
+}
+
+/** When the present trouble began, as nearly as the release tells. */
+export function stuckSince(release: Subject): number {
+  const { metadata, status } = release;
+  const telling =
+    (unmetPrerequisite(release) ? undefined : currently(release, "Released", "False")) ?? conditionOf(status, "Ready");
+  const changed = timeOf(telling?.lastTransitionTime ?? metadata.creationTimestamp);
+  return isUnseen(release) && metadata.generation !== 1 ? (release.touchedAt ?? changed) : changed;
+}
+
+function deletion(release: Subject): Diagnosis {
+  const { metadata, status } = release;
+  const since = timeOf(metadata.deletionTimestamp);
+  const record = status?.history?.[0];
+  const left = record
+    ? `Helm release ${record.namespace}/${record.name} and all its objects stay on the target`
+    : "nothing is uninstalled";
+  const advice = `To give up the uninstall, run \`flux suspend ${argsOf(release)}\`: Flux then drops its finalizer, and ${left}.`;
+  const failed = conditionOf(status, "Ready");
+  if (failed?.reason === "UninstallFailed") {
+    return {
+      cause: "DeletionHangs",
+      summary: `It is being deleted, and the uninstall fails: ${helmsWords(failed.message ?? "")}`,
+      advice,
+      since,
+    };
+  }
+  return {
+    cause: "Deleting",
+    summary: `It is being deleted, and waits for ${metadata.finalizers?.join(", ") ?? "its finalizers"}.`,
+    advice,
+    since,
+  };
+}
+
+function suspension(release: Subject): Diagnosis {
+  const { by, since } = release.suspension ?? {};
+  const looksReady =
+    conditionOf(release.status, "Ready")?.status === "True" ? " It says Ready, but Flux applies no change to it." : "";
+  return {
+    cause: "Suspended",
+    summary: `It is suspended${since ? ` since ${timestamp(since)}` : ""}${by ? `, by field manager ${by}` : ""}.${looksReady}`,
+    advice: `If that is no longer meant, run \`flux resume ${argsOf(release)}\`.`,
+  };
+}
+
+function unseen({ release, workersHeldBy }: Case, now: number): Diagnosis {
+  const { metadata, spec, status } = release;
+  if (workersHeldBy) {
+    return {
+      cause: "WorkersBusy",
+      summary: `Flux has not come to it: all its workers are held by releases that wait, ${someOf(workersHeldBy, 8)}.`,
+      advice: "Mend those releases, set disableWait on them, or raise helm-controller's --concurrent.",
+    };
+  }
+  const shard = shardOf(release);
+  const advice = shard
+    ? `Check that a helm-controller runs for the label ${SHARD_LABEL}=${shard}, or remove the label.`
+    : "Check that helm-controller runs and watches this namespace: `flux check`.";
+  if (status?.conditions?.length) {
+    const isLate = !isOwn(release) && now - stuckSince(release) >= NOTICED_WITHIN_MS;
+    const summary = `Its status is about an older spec, so Flux does not count it as ready.`;
+    return { cause: isLate ? "NotObserved" : "Queued", summary, advice };
+  }
+  if (!spec.chart || !metadata.finalizers?.includes(FLUX_FINALIZER))
+    return { cause: "NoController", summary: "No controller has taken it up.", advice };
+  return {
+    cause: "ChartNotCreated",
+    summary: "Flux has taken it up, but has not made its HelmChart, and writes no condition for that.",
+    advice:
+      "See helm-controller's log. A spec.chart.spec.sourceRef in another namespace is refused under --no-cross-namespace-refs.",
+  };
+}
+
+function ready({ release, pods }: Case): Diagnosis {
+  if (!pods || pods.state === "current") {
+    const unchecked =
+      pods || fluxWaitsForPods(release) ? "" : " Flux did not wait for its pods, and they could not be read.";
+    return { cause: "Healthy", summary: `It is Ready.${unchecked}`, advice: "" };
+  }
+  return { ...byPods("Flux says Ready", pods), since: Math.max(pods.since ?? 0, stuckSince(release)) };
+}
+
+function overdue({ release, pods }: Case, action: string): Diagnosis {
+  const summary = `Flux says that its ${action} is running, long past the timeout.`;
+  if (pods?.state === "current" && pods.judged > 0)
+    return { cause: "ActionOverdue", summary: `${summary} The pods are healthy.`, advice: forceAdvice(release) };
+  const detail = pods && pods.state !== "current" ? ` Also, ${pods.message}.` : "";
+  return {
+    cause: "ActionStuck",
+    summary: summary + detail,
+    advice: "Check that helm-controller runs (`flux check`), and restart it if it hangs.",
+  };
+}
+
+function drift(release: Subject): Diagnosis | undefined {
+  const isCorrecting = PHRASES.drift.test(conditionOf(release.status, "Ready")?.message ?? "");
+  // A single correction is over within its pass.
+  if (!isCorrecting || conditionOf(release.status, "Reconciling")?.reason !== "ProgressingWithRetry") return undefined;
+  const objects =
+    conditionOf(release.status, "Drifted")?.message ??
+    `\`kubectl events -n ${release.metadata.namespace} --for helmrelease/${release.metadata.name}\` names the objects.`;
+  return {
+    cause: "DriftLoop",
+    summary: `Flux keeps correcting cluster drift that something else puts back. ${objects}`,
+    advice: "Add an ignore rule for those fields to spec.driftDetection.ignore, or stop what changes them.",
+  };
+}
+
+function underWay({ release, pods }: Case): Diagnosis {
+  const running = runningAction(release);
+  const detail = pods && pods.state !== "current" ? `: ${pods.message}` : "";
+  const summary = running ? `Flux is running its ${running.action}${detail}.` : "Flux is working on it.";
+  return { cause: "Running", summary, advice: "Check that helm-controller runs: `flux check`.", since: running?.since };
+}

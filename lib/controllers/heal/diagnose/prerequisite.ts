@@ -1,0 +1,240 @@
+// Flux's pass ended before it came to Helm.
+
+import { describe } from "../../../api/object.ts";
+import { PHRASES } from "../../../flux/error-patterns.ts";
+import { classify } from "../../../flux/helm-errors.ts";
+import { sourceOf } from "../../../flux/source-state.ts";
+import { someOf } from "../../../util/strings.ts";
+import { type Case, isAbsence, missingValues, type SourceFacts } from "../evidence/evidence.ts";
+import { argsOf, type Subject } from "../release.ts";
+import type { Diagnosis } from "./causes.ts";
+import { interruptedUninstall, targetTrouble, unknown } from "./helm-failure.ts";
+
+const MAX_CYCLE_SHOWN = 30;
+
+const nudgeAdvice = (release: Subject): string => `To skip Flux's wait by hand: \`flux reconcile ${argsOf(release)}\`.`;
+
+const cleared = (release: Subject, summary: string, clue: string): Diagnosis => ({
+  cause: "Cleared",
+  summary,
+  advice: nudgeAdvice(release),
+  clue,
+});
+
+export function diagnosePrerequisite(facts: Case, { reason, message }: { reason: string; message: string }): Diagnosis {
+  const { release } = facts;
+  switch (reason) {
+    case "DependencyNotReady":
+      return dependency(facts, message);
+    case "SourceNotReady":
+    case "HelmChartNotReady":
+    case "ArtifactFailed":
+      return source(facts, message);
+    case "ChartMutateError":
+      return {
+        cause: "ChartInvalid",
+        summary: `Flux refuses the chart: ${message}`,
+        advice: "Publish the chart under a tag that equals its version, or pin another.",
+      };
+    case "ValuesError":
+      return values(facts, message);
+    case "RESTClientError":
+      return kubeconfig(facts, message);
+    case "AccessDenied":
+    case "InvalidCELExpression":
+      return {
+        cause: "SpecRefused",
+        summary: `Flux refuses its spec: ${message}`,
+        advice: `Mend that with \`kubectl edit ${argsOf(release)}\`, or change the controller's flags.`,
+      };
+    default:
+      return storage(facts, message);
+  }
+}
+
+function dependency({ release, blockage }: Case, message: string): Diagnosis {
+  const edit = `\`kubectl edit ${argsOf(release)}\``;
+  if (blockage?.is === "missing") {
+    return {
+      cause: "DependencyMissing",
+      summary: `It depends on ${blockage.dependency}, which does not exist.`,
+      advice: `Create that release, or take it out of spec.dependsOn: ${edit}.`,
+    };
+  }
+  if (blockage?.is === "cycle") {
+    const { cycle } = blockage;
+    const shown = cycle.length > MAX_CYCLE_SHOWN ? someOf(cycle, MAX_CYCLE_SHOWN) : cycle.join(" → ");
+    return {
+      cause: "DependencyCycle",
+      summary: `It is in a dependency cycle: ${shown}.`,
+      advice: `Take one edge out of spec.dependsOn: ${edit}.`,
+    };
+  }
+  if (blockage?.is === "waiting") {
+    const through = blockage.on === blockage.root ? "" : `, which waits in the end for ${blockage.root}`;
+    return {
+      cause: "DependencyNotReady",
+      summary: `It waits for ${blockage.on}${through}.`,
+      advice: `See ${blockage.root}.`,
+    };
+  }
+  if (PHRASES.readyExpr.test(message))
+    return {
+      cause: "ReadyExprFalse",
+      summary: `Its ${message}.`,
+      advice: `Check the readyExpr in spec.dependsOn: ${edit}.`,
+    };
+  return {
+    cause: "DependenciesReady",
+    summary: "Its dependencies are ready, and Flux has not noticed yet.",
+    advice: nudgeAdvice(release),
+    clue: PHRASES.dependency.exec(message)?.[1],
+  };
+}
+
+function source({ release, source: chart, upstream }: Case, message: string): Diagnosis {
+  const id = sourceOf(release);
+  const name = id ? describe(id) : "Its source";
+  if (PHRASES.artifactMissing.test(message)) {
+    return {
+      cause: "ArtifactUnavailable",
+      summary: `Flux cannot download ${name} from source-controller: ${message}`,
+      advice: "Check source-controller, and the address that it advertises (a wrong cluster domain shows here).",
+    };
+  }
+  if (chart?.fetched) return cleared(release, `${name} is ready now.`, "source");
+
+  // The HelmChart that Flux makes for a release is not the user's to create.
+  const absent = [upstream, release.spec.chart ? undefined : chart].find((each) => each && !each.exists);
+  if (absent || (!chart && PHRASES.notFound.test(message) && PHRASES.sourceUnread.test(message))) {
+    const which = absent ? describe(absent) : `its source (${message})`;
+    return {
+      cause: "SourceMissing",
+      summary: `It needs ${which}, which does not exist.`,
+      advice: "Create it, or correct the reference.",
+    };
+  }
+  const suspended = [upstream, chart].find((each) => each?.suspended && !each.fetched);
+  if (suspended)
+    return {
+      cause: "SourceSuspended",
+      summary: `${describe(suspended)} is suspended, and has no artifact.`,
+      advice: `Run \`flux resume ${sourceArgs(suspended)}\`.`,
+    };
+
+  const failing = [upstream, chart].find((each) => each?.trouble);
+  const trouble = failing?.trouble ?? (chart ? undefined : { reason: "", message });
+  return (
+    (trouble && sourceFailure({ release, source: chart, upstream }, failing, trouble)) ?? {
+      cause: "SourcePending",
+      summary: `It waits for ${name} to be fetched.`,
+      advice: id ? `See \`flux get sources all -n ${id.namespace}\`, and check that source-controller runs.` : "",
+    }
+  );
+}
+
+/** The chart, its version and its repository, as far as they are known and may be told. */
+function chartReference({ release, source: chart, upstream }: Case): string {
+  const [own, origin] = [chart, upstream].map((facts) => (facts?.quotable ? facts : undefined));
+  const { chart: name, version } = release.spec.chart?.spec ?? own ?? {};
+  const place = origin?.url ?? own?.url ?? (upstream && describe(upstream));
+  return [name ? `chart ${name}` : "its chart", version && `version ${version}`, place && `from ${place}`]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function sourceFailure(
+  facts: Case,
+  failing: SourceFacts | undefined,
+  trouble: { reason: string; message: string },
+): Diagnosis | undefined {
+  const { source: chart, upstream } = facts;
+  const words = failing
+    ? `${describe(failing)} says: ${failing.quotable ? trouble.message : trouble.reason}`
+    : trouble.message;
+  const summary = `Flux cannot fetch ${chartReference(facts)}. ${words}`;
+  const again = failing ? ` Then run \`flux reconcile ${sourceArgs(failing)}\`.` : "";
+  const text = `${trouble.reason} ${trouble.message}`;
+
+  if (PHRASES.registryRefuses.test(text)) {
+    const sent = (upstream ?? chart)?.hasCredentials;
+    const credentials = sent
+      ? "The source sends credentials: check them"
+      : "The source sends no credentials: set its secretRef";
+    return {
+      cause: "RegistryRefuses",
+      summary,
+      advice: `${sent === undefined ? "Check the source's secretRef" : credentials}, and check the name, since registries refuse unknown ones alike.${again}`,
+    };
+  }
+  if (PHRASES.chartNotFound.test(text)) {
+    return { cause: "ChartNotFound", summary, advice: `Correct the chart's name or version, or publish it.${again}` };
+  }
+  if (PHRASES.chartInvalid.test(text)) {
+    return { cause: "ChartInvalid", summary, advice: `Mend what it names.${again}` };
+  }
+  return failing && { cause: "SourceFailing", summary, advice: `Check the URL and the network.${again}` };
+}
+
+const SOURCE_NOUNS: Record<string, string> = {
+  HelmChart: "chart",
+  HelmRepository: "helm",
+  OCIRepository: "oci",
+  GitRepository: "git",
+  Bucket: "bucket",
+};
+
+function sourceArgs({ kind, namespace, name }: SourceFacts): string {
+  return `source ${SOURCE_NOUNS[kind] ?? kind} ${name} -n ${namespace}`;
+}
+
+function values({ release, cleared: exists }: Case, message: string): Diagnosis {
+  const missing = missingValues(message);
+  if (!missing)
+    return {
+      cause: "ValuesInvalid",
+      summary: `Its values cannot be read: ${message}`,
+      advice: `Mend the object that it names. ${nudgeAdvice(release)}`,
+    };
+  const name = `key ${missing.key} of ${missing.kind} ${release.metadata.namespace}/${missing.name}`;
+  if (exists) return cleared(release, `It takes values from ${name}, which exists now.`, name);
+  return {
+    cause: "ValuesMissing",
+    summary: `It takes values from ${name}, which is missing.`,
+    advice: "Create it, or correct spec.valuesFrom.",
+  };
+}
+
+function kubeconfig({ release, cleared: isUsable }: Case, message: string): Diagnosis {
+  const secret = release.spec.kubeConfig?.secretRef;
+  const name = secret ? `kubeconfig Secret ${release.metadata.namespace}/${secret.name}` : "kubeconfig";
+  if (isUsable) return cleared(release, `Its ${name} is there now.`, name);
+  if (isAbsence(message)) {
+    return {
+      cause: "KubeconfigMissing",
+      summary: `Its ${name}, or the key in it, is missing: ${message}`,
+      advice: "Create it, or correct spec.kubeConfig.",
+    };
+  }
+  return {
+    cause: "KubeconfigInvalid",
+    summary: `Flux cannot use its ${name}: ${message}`,
+    advice: "Put a kubeconfig with inline credentials there.",
+  };
+}
+
+/** Reading Helm's storage is Flux's first call to the target. */
+function storage(facts: Case, message: string): Diagnosis {
+  const failure = classify(message);
+  const words = message.replace(
+    /^Could not determine release state: (failed to retrieve last release from storage: )?(query: failed to query with labels: )?/,
+    "",
+  );
+  if (failure.is === "permanent" && failure.cause === "UninstallInterrupted")
+    return interruptedUninstall(facts.release);
+  // That the cluster answers says nothing about rights.
+  if (PHRASES.forbidden.test(message)) return targetTrouble({ ...facts, cleared: false }, "credentials", words);
+  if (failure.is === "credentials") return targetTrouble(facts, "credentials", words);
+  const isSilence = failure.is === "unreachable" || failure.is === "timeout" || PHRASES.storageQuery.test(message);
+  return isSilence ? targetTrouble(facts, "unreachable", words) : unknown(facts.release, message);
+}

@@ -1,0 +1,54 @@
+import { LRUCache } from "lru-cache";
+import { kinds } from "../../../api/kinds.ts";
+import { LABELS } from "../../../api/names.ts";
+import type { TargetCluster } from "../../../api/target-cluster.ts";
+import type { Clients } from "../../../engine/contract/reconciler.ts";
+import type { HelmRelease } from "../../../flux/types.ts";
+import { orUnknown, type Reader } from "../../../kube/reader.ts";
+import { openRemote, type Target } from "../../../target/target.ts";
+import { busyShards, type ControllerDeployment } from "../diagnose/flux-workers.ts";
+import type { World } from "./gather.ts";
+
+/** A hub and its targets for the length of one look, in which each target is opened once. */
+export function liveWorld(clients: Clients, { quotesAll }: { quotesAll: boolean }): World {
+  const targets = new Map<string, Promise<Target | undefined>>();
+
+  function open({ metadata: { namespace, labels }, spec }: HelmRelease): Promise<Target | undefined> {
+    const name = labels?.[LABELS.cluster];
+    return orUnknown(async () => {
+      const cluster = name
+        ? await clients.hub.get<TargetCluster>({ ...kinds.targetCluster, namespace, name })
+        : undefined;
+      return openRemote(clients, namespace, { ...spec.kubeConfig, externalKey: cluster?.spec.kubeConfig?.externalKey });
+    });
+  }
+  return {
+    hub: clients.hub,
+    quotesAll,
+    async target(release) {
+      if (!release.spec.kubeConfig) return { reader: clients.hub };
+      const id = JSON.stringify([release.metadata.namespace, release.spec.kubeConfig]);
+      if (!targets.has(id)) targets.set(id, open(release));
+      return targets.get(id);
+    },
+  };
+}
+
+export async function readControllers(hub: Reader): Promise<ControllerDeployment[]> {
+  const labelSelector = "app.kubernetes.io/component=helm-controller";
+  return (
+    (await orUnknown(() => hub.list<ControllerDeployment>(kinds.deployment, { labelSelector, cached: true }))) ?? []
+  );
+}
+
+/** It takes a list of every release, so all that are in line on a hub share one. */
+const recentlyBusy = new LRUCache<Reader, Map<string, string[]>, number>({
+  max: 1000,
+  ttl: 15_000,
+  fetchMethod: async (hub, _stale, { context: now }) =>
+    busyShards(await hub.list<HelmRelease>(kinds.helmRelease, { cached: true }), await readControllers(hub), now),
+});
+
+export function readBusyShards(hub: Reader, now: number): Promise<Map<string, string[]>> {
+  return recentlyBusy.forceFetch(hub, { context: now });
+}

@@ -1,0 +1,168 @@
+import { kinds } from "../../../api/kinds.ts";
+import { fullName, type KubeObject, versionOf } from "../../../api/object.ts";
+import { classify } from "../../../flux/helm-errors.ts";
+import { SourceReader } from "../../../flux/source-reader.ts";
+import { type SourceId, sourceOf, sourceState, upstreamOf } from "../../../flux/source-state.ts";
+import type { HelmRelease } from "../../../flux/types.ts";
+import { ApiError, orUnknown, type Reader, UnreachableError } from "../../../kube/reader.ts";
+import { type Inspection, inspectRelease } from "../../../target/health/release.ts";
+import type { Target } from "../../../target/target.ts";
+import { own } from "../../../util/data.ts";
+import { type ReleaseIndex, waitsForDependencies } from "../diagnose/dependencies.ts";
+import { dependenciesOf, idOf, isReadyForFlux } from "../release.ts";
+import {
+  type Evidence,
+  isAbsence,
+  lastFailure,
+  missingValues,
+  type SourceFacts,
+  unmetPrerequisite,
+} from "./evidence.ts";
+
+/** Where evidence comes from: a live hub, or a file. Both answer 403 for what they cannot tell. */
+export interface World {
+  hub: Reader;
+  target(release: HelmRelease): Promise<Target | undefined>;
+  /** Whether the words of a source in another namespace may be repeated. */
+  quotesAll: boolean;
+}
+
+/** A target's failure is no failure of the reconcile. */
+async function onTarget<T>(
+  world: World,
+  release: HelmRelease,
+  read: (target: Reader) => Promise<T>,
+): Promise<T | undefined> {
+  const reader = (await world.target(release))?.reader;
+  try {
+    return reader && (await read(reader));
+  } catch (error) {
+    if (error instanceof ApiError || error instanceof UnreachableError) return undefined;
+    throw error;
+  }
+}
+
+/** These releases, and those that they wait for in turn, up to `limit` more. */
+export async function indexWithDependencies(
+  hub: Reader,
+  releases: readonly HelmRelease[],
+  limit: number,
+): Promise<ReleaseIndex> {
+  const index = new Map<string, HelmRelease | null>(releases.map((release) => [idOf(release), release]));
+  const asked = new Set(index.keys());
+  for (const release of index.values()) {
+    const wanted = release && waitsForDependencies(release) ? dependenciesOf(release) : [];
+    const fresh = wanted.filter(
+      (each) => !asked.has(fullName(each)) && asked.add(fullName(each)).size <= releases.length + limit,
+    );
+    await Promise.all(
+      fresh.map((each) =>
+        orUnknown(async () =>
+          index.set(fullName(each), (await hub.get<HelmRelease>({ ...kinds.helmRelease, ...each })) ?? null),
+        ),
+      ),
+    );
+  }
+  return index;
+}
+
+export async function gatherEvidence(world: World, release: HelmRelease, now: number): Promise<Evidence> {
+  if (release.metadata.deletionTimestamp) return {};
+  const unmet = unmetPrerequisite(release);
+  const isSound = isReadyForFlux(release) && !release.spec.suspend;
+  const [sources, pods, cleared] = await Promise.all([
+    isSound ? undefined : gatherSources(world, release),
+    unmet || release.spec.suspend ? undefined : gatherPods(world, release, isSound, now),
+    isSound ? undefined : unmet ? prerequisiteCleared(world, release, unmet) : failureCleared(world, release),
+  ]);
+  return { ...sources, pods, cleared };
+}
+
+async function gatherSources(world: World, release: HelmRelease): Promise<Pick<Evidence, "source" | "upstream">> {
+  const reader = new SourceReader(world.hub);
+  const factsOf = (id: SourceId | undefined): Promise<SourceFacts | undefined> =>
+    orUnknown(async () => {
+      if (!id) return undefined;
+      const source = await reader.read(id);
+      const { suspend, url, chart, version, secretRef, provider = "generic" } = source?.spec ?? {};
+      const quotable = world.quotesAll || id.namespace === release.metadata.namespace;
+      const hasCredentials = !!secretRef || provider !== "generic";
+      return {
+        ...sourceState(id, source),
+        objectVersion: source && versionOf(source),
+        suspended: suspend,
+        url: url?.replace(/\/\/[^/@]*@/, "//"),
+        chart,
+        version,
+        hasCredentials,
+        quotable,
+      };
+    });
+  const id = sourceOf(release);
+  const source = await factsOf(id);
+  const declared = release.spec.chart?.spec.sourceRef;
+  const upstream = declared
+    ? { namespace: release.metadata.namespace, ...declared }
+    : id && source && upstreamOf(await reader.read(id));
+  return { source, upstream: await factsOf(upstream) };
+}
+
+async function gatherPods(
+  world: World,
+  release: HelmRelease,
+  wasAvailable: boolean,
+  now: number,
+): Promise<Inspection | undefined> {
+  const pods = await onTarget(world, release, (target) => inspectRelease(target, release, { now, wasAvailable }));
+  // What could be read may still show a fault. It cannot show that there is none.
+  return pods?.blind && pods.state === "current" && !pods.hook ? undefined : pods;
+}
+
+async function prerequisiteCleared(
+  world: World,
+  release: HelmRelease,
+  { reason, message }: { reason: string; message: string },
+): Promise<boolean | undefined> {
+  const { namespace } = release.metadata;
+  const holds = (kind: string, name: string, keys: string[]): Promise<boolean | undefined> =>
+    orUnknown(async () => {
+      const object = await world.hub.get<{ data?: Record<string, string> }>({
+        apiVersion: "v1",
+        kind,
+        namespace,
+        name,
+      });
+      return keys.some((key) => own(object?.data, key) !== undefined);
+    });
+  const values = reason === "ValuesError" ? missingValues(message) : undefined;
+  if (values) return holds(values.kind, values.name, [values.key]);
+
+  const secret = release.spec.kubeConfig?.secretRef;
+  if (reason === "RESTClientError" && secret && isAbsence(message)) {
+    return holds(kinds.secret.kind, secret.name, secret.key ? [secret.key] : ["value", "value.yaml"]);
+  }
+  return reason === "RESTClientError" || reason === "StateError" ? answers(world, release) : undefined;
+}
+
+function answers(world: World, release: HelmRelease): Promise<boolean | undefined> {
+  return onTarget(world, release, (target) => target.ping().then(() => true));
+}
+
+async function failureCleared(world: World, release: HelmRelease): Promise<boolean | undefined> {
+  const failure = classify(lastFailure(release) ?? "");
+  if (failure.is === "unreachable" || failure.is === "credentials") return answers(world, release);
+  if (failure.is === "unserved" && failure.apiVersion) {
+    const kind = { apiVersion: failure.apiVersion, kind: failure.kind };
+    return onTarget(world, release, (target) => target.serves(kind));
+  }
+  const service = failure.is === "webhook" ? failure.service : undefined;
+  if (!service) return undefined;
+  return onTarget(world, release, async (target) => {
+    type Slice = KubeObject & { endpoints?: { conditions?: { ready?: boolean } }[] };
+    const slices = await target.list<Slice>(kinds.endpointSlice, {
+      namespace: service.namespace,
+      labelSelector: `kubernetes.io/service-name=${service.name}`,
+    });
+    return slices.some(({ endpoints }) => endpoints?.some(({ conditions }) => conditions?.ready !== false));
+  });
+}

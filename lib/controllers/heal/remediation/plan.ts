@@ -1,0 +1,164 @@
+import { DEFAULT_MAX_ATTEMPTS } from "../../../api/heal-policy.ts";
+import { timestamp } from "../../../engine/contract/status.ts";
+import { runningAction } from "../../../flux/release-state.ts";
+import { digest } from "../../../util/digest.ts";
+import { count } from "../../../util/strings.ts";
+import { CAUSES, type Diagnosis, type Rule } from "../diagnose/causes.ts";
+import { stuckSince } from "../diagnose/diagnose.ts";
+import { retryInPlaceAdvice } from "../diagnose/helm-failure.ts";
+import { type Case, type SourceFacts, unmetPrerequisite } from "../evidence/evidence.ts";
+import { patienceMs } from "../release.ts";
+import { type Attempt, isRequestPending, nextTurn, recordAttempt, recordOf } from "./attempts.ts";
+import { hasGivenUp, RETRY_IN_PLACE, uninstallRisk } from "./flux-policy.ts";
+
+export type HealAction = "None" | "Wait" | "Nudge" | "Force" | "Reset" | "Resume" | "StopLoop" | "Person";
+
+export interface Limits {
+  maxAttempts: number;
+  resumeAfterMs?: number;
+  stopsLoops?: boolean;
+}
+
+export const DEFAULT_LIMITS: Limits = { maxAttempts: DEFAULT_MAX_ATTEMPTS };
+
+export interface Prescription {
+  action: HealAction;
+  /** What Tender does, or what a person must. */
+  advice: string;
+  /** For a step, the record to write with it. */
+  record?: Attempt;
+  /** For a nudge that goes to a source. */
+  source?: SourceFacts;
+  /** When the answer changes by itself. */
+  until?: number;
+}
+
+/** Flux reads a reset earlier in its pass than a force, so it can land where forces keep getting lost. */
+const RESET_AFTER_RESENDS = 2;
+
+const STEPS = {
+  Nudge: "Tender asks Flux to look again now.",
+  Force: "Tender forces one upgrade.",
+  Reset: "Tender resets Flux's failure counts, which gives one more upgrade.",
+};
+
+/** From a cause to what is done now, within the limits and never at the risk of an uninstall. */
+export function prescribe(facts: Case, diagnosis: Diagnosis, limits: Limits, now: number): Prescription {
+  const rule: Rule = CAUSES[diagnosis.cause];
+  const doctor = new Doctor(facts, diagnosis, now);
+  switch (rule.response) {
+    case "None":
+      return { action: "None", advice: "" };
+    case "Person":
+      return doctor.person();
+    case "Wait":
+      return rule.patient ? { action: "Wait", advice: diagnosis.advice } : doctor.wait("Tender waits.");
+    case "Resume":
+      return doctor.resume(limits.resumeAfterMs);
+    case "StopLoop":
+      return limits.stopsLoops ? doctor.stopLoop() : doctor.person();
+    default:
+      return doctor.retry(rule, Math.min(rule.attempts ?? limits.maxAttempts, limits.maxAttempts));
+  }
+}
+
+class Doctor {
+  readonly #facts: Case;
+  readonly #diagnosis: Diagnosis;
+  readonly #now: number;
+
+  constructor(facts: Case, diagnosis: Diagnosis, now: number) {
+    this.#facts = facts;
+    this.#diagnosis = diagnosis;
+    this.#now = now;
+  }
+
+  person(why = ""): Prescription {
+    return { action: "Person", advice: `${why} ${this.#diagnosis.advice}`.trim() };
+  }
+
+  wait(advice: string, since = this.#diagnosis.since ?? stuckSince(this.#facts.release)): Prescription {
+    const until = since + patienceMs(this.#facts.release);
+    return this.#now < until
+      ? { action: "Wait", advice, until }
+      : this.person(`This has lasted since ${timestamp(since)}.`);
+  }
+
+  resume(afterMs: number | undefined): Prescription {
+    const since = this.#facts.release.suspension?.since;
+    const risk = this.#risk();
+    if (risk) return this.person(`Take care: Flux could uninstall it once resumed, because ${risk}.`);
+    if (afterMs === undefined || since === undefined) return this.person();
+    if (this.#now < since + afterMs)
+      return { action: "Wait", advice: `Tender resumes it at ${timestamp(since + afterMs)}.`, until: since + afterMs };
+    return { action: "Resume", advice: "Tender resumes it, as resumeSuspendedAfter says." };
+  }
+
+  /** Not during an action: Flux would finish that pass by the old spec, and could still uninstall in it. */
+  stopLoop(): Prescription {
+    const { release } = this.#facts;
+    const spec = { ...release.spec, ...RETRY_IN_PLACE };
+    if (this.#risk({ ...release, spec })) return this.person();
+    if (runningAction(release)) return this.wait("Tender stops the loop when this lap ends.", this.#now);
+    return {
+      action: "StopLoop",
+      advice: "Tender sets RetryOnFailure on its install and upgrade, as stopReinstallLoops says.",
+    };
+  }
+
+  retry(rule: Rule, maxAttempts: number): Prescription {
+    const { release } = this.#facts;
+    const { cause, clue } = this.#diagnosis;
+    const source =
+      rule.response === "NudgeSource"
+        ? [this.#facts.upstream, this.#facts.source].find((each) => each?.trouble)
+        : undefined;
+    const needsForce = cause === "ActionOverdue" || (!unmetPrerequisite(release) && hasGivenUp(release));
+    const obstacle = this.#obstacle(needsForce, source);
+    if (obstacle) return obstacle;
+
+    const turn = nextTurn(release, digest([cause, clue], 8), maxAttempts, this.#now);
+    if (turn.is === "never") return this.person(`Tender gave up after ${count(turn.attempts, "attempt")}.`);
+    if (turn.is === "later")
+      return { action: "Wait", advice: `Tender tries again at ${timestamp(turn.at)}.`, until: turn.at };
+    const action = needsForce ? (turn.resends >= RESET_AFTER_RESENDS ? "Reset" : "Force") : "Nudge";
+    const advice = source ? `Tender asks Flux to fetch ${source.kind} ${source.name} again now.` : STEPS[action];
+    return {
+      action,
+      advice: `${advice} ${this.#diagnosis.advice}`,
+      source,
+      record: recordAttempt(release, turn, action, this.#now),
+    };
+  }
+
+  #obstacle(needsForce: boolean, source: SourceFacts | undefined): Prescription | undefined {
+    const { release } = this.#facts;
+    const running = runningAction(release);
+    if (running && this.#diagnosis.cause !== "ActionOverdue") return this.wait("A retry is running.", running.since);
+    const risk = this.#risk();
+    if (risk && !needsForce) return this.wait(`Flux goes on by itself. Tender does not hurry it, because ${risk}.`);
+    if (risk) {
+      return {
+        action: "Person",
+        advice: `Tender does not retry it: Flux could uninstall it, because ${risk}. ${retryInPlaceAdvice(release)}`,
+      };
+    }
+    if (source && source.namespace !== release.metadata.namespace)
+      return this.wait("Flux retries the source, which is in another namespace.");
+    if (!isRequestPending(release)) return undefined;
+    return this.wait(
+      "Flux has a request for it that it has not finished with.",
+      release.touchedAt ?? recordOf(release).last?.at,
+    );
+  }
+
+  #risk(release = this.#facts.release): string | undefined {
+    const { source } = this.#facts;
+    const declared = release.spec.chart?.spec;
+    // A chart in Git is named by its path, and only the HelmChart knows what Chart.yaml says.
+    return uninstallRisk(
+      release,
+      declared?.sourceRef.kind === "HelmRepository" ? declared.chart : source?.fetched ? source.chartName : undefined,
+    );
+  }
+}

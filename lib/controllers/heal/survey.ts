@@ -1,0 +1,90 @@
+// Many releases at once, for a person: the same diagnosis as `heal` makes, with nothing written.
+
+import pLimit from "p-limit";
+import { fullName, type Named } from "../../api/object.ts";
+import { isUnseen } from "../../flux/release-state.ts";
+import type { HelmRelease } from "../../flux/types.ts";
+import { someOf } from "../../util/strings.ts";
+import type { Diagnosis } from "./diagnose/causes.ts";
+import { traceDependencies } from "./diagnose/dependencies.ts";
+import { diagnose } from "./diagnose/diagnose.ts";
+import { busyShards, shardOf } from "./diagnose/flux-workers.ts";
+import { clusterOf } from "./diagnose/helm-failure.ts";
+import type { Case } from "./evidence/evidence.ts";
+import { readControllers } from "./evidence/from-hub.ts";
+import { gatherEvidence, indexWithDependencies, type World } from "./evidence/gather.ts";
+import { idOf, subjectOf } from "./release.ts";
+import { DEFAULT_LIMITS, type Prescription, prescribe } from "./remediation/plan.ts";
+
+const PARALLEL_RELEASES = 32;
+const MAX_FURTHER_READS = 5000;
+
+export interface Examined {
+  id: string;
+  facts: Case;
+  diagnosis: Diagnosis;
+  /** What a default HealPolicy would do now. */
+  prescription: Prescription;
+  /** Where the trouble starts. Undefined when all is well. */
+  root?: Named;
+}
+
+export interface Survey {
+  /** The releases asked for, and those that they wait for. */
+  releases: Examined[];
+  /** For each shard whose workers are all held, the releases that hold them. */
+  busy: Map<string, string[]>;
+}
+
+/** `all` are the releases that could be holding Flux's workers. */
+export async function survey(
+  world: World,
+  asked: readonly HelmRelease[],
+  all: readonly HelmRelease[],
+  now: number,
+): Promise<Survey> {
+  const index = await indexWithDependencies(world.hub, asked, MAX_FURTHER_READS);
+  const blockages = traceDependencies(index);
+  const busy = busyShards(all, await readControllers(world.hub), now);
+  const waiters = new Map<string, string[]>();
+  for (const [id, blockage] of blockages)
+    if (blockage.is === "waiting" && !waiters.get(blockage.root)?.push(id)) waiters.set(blockage.root, [id]);
+
+  async function examine(release: HelmRelease): Promise<Examined> {
+    const id = idOf(release);
+    const blockage = blockages.get(id);
+    const workersHeldBy = isUnseen(release) ? busy.get(shardOf(release)) : undefined;
+    const facts: Case = {
+      ...(await gatherEvidence(world, release, now)),
+      release: subjectOf(release),
+      blockage,
+      workersHeldBy,
+    };
+    const found = diagnose(facts, now);
+    const behind = waiters.get(id);
+    const diagnosis = behind ? { ...found, summary: `${found.summary} It holds up ${someOf(behind, 5)}.` } : found;
+    const root =
+      diagnosis.cause === "DependencyNotReady" && blockage?.is === "waiting"
+        ? blockage.root
+        : fullName(release.metadata);
+    const [namespace = "", name = ""] = root.split("/");
+    return {
+      id,
+      facts,
+      diagnosis,
+      prescription: prescribe(facts, diagnosis, DEFAULT_LIMITS, now),
+      root: diagnosis.cause === "Healthy" ? undefined : { namespace, name },
+    };
+  }
+  const releases = [...index.values()].flatMap((release) => release ?? []);
+  return { releases: await pLimit(PARALLEL_RELEASES).map(releases, examine), busy };
+}
+
+const WHOLE_CLUSTER = ["TargetUnreachable", "CredentialsRefused", "KubeconfigMissing", "KubeconfigInvalid"];
+
+/** Roots with the same key are one finding, as all the releases of one dead cluster are. */
+export function findingKey({ id, diagnosis: { cause }, facts: { release, blockage } }: Examined): string {
+  if (WHOLE_CLUSTER.includes(cause)) return `${cause} ${clusterOf(release)}`;
+  if (cause === "WorkersBusy") return cause;
+  return cause === "DependencyCycle" && blockage?.is === "cycle" ? `${cause} ${blockage.cycle[0]}` : id;
+}

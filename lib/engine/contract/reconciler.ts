@@ -1,0 +1,105 @@
+import { describe, type Manifest, type Named, type Ref, type Version } from "../../api/object.ts";
+import type { Reader } from "../../kube/reader.ts";
+import type { Mapping } from "../../util/data.ts";
+
+export interface EventNote {
+  type: "Normal" | "Warning";
+  reason: string;
+  message: string;
+}
+
+/** A body that may hold values, and so stays out of snapshots and decisions: they carry its digest. */
+export interface Sealed {
+  sealed: string;
+}
+
+export type Action = { ref: Ref /** Default: the hub. */; on?: "target" } & (
+  | { /** For objects named by their content: one that exists is as good. */ do: "ensure"; body: Manifest | Sealed }
+  | { /** With no `over`, it fails if the object exists. */ do: "apply"; body: Manifest | Sealed; over?: Version }
+  | {
+      /** A JSON merge patch. With no `over`, an earlier step creates the object. */ do: "patch";
+      patch: Mapping;
+      over?: Version;
+      event?: EventNote;
+    }
+  | {
+      /** An Event alone. Its name keeps it from being made twice. */ do: "announce";
+      about: Version;
+      name: string;
+      event: EventNote;
+    }
+  | { /** With no `over`, it happens only over what an earlier step wrote. */ do: "delete"; over?: Version }
+  | {
+      /** With no `over`, an earlier step creates the object. */ do: "report";
+      status: Mapping;
+      /** Nothing but its messages differs from the stored status. */
+      isRewording?: true;
+      event?: EventNote;
+      over?: Version;
+    }
+);
+
+export interface Decision {
+  /** Steps run in turn, the actions of a step together. Their number does not depend on refusals. */
+  steps: Action[][];
+  /** While other keys wait, the steps from this one on may be left to a later reconcile. */
+  canWaitFrom?: number;
+  /** Look again no later than this, even if no event comes. */
+  lookAgainMs?: number;
+}
+
+export function refusalKey(ref: { kind: string; namespace?: string; name: string }, on?: "target"): string {
+  return on ? `${describe(ref)} on the target` : describe(ref);
+}
+
+/** Why an API server refused a write, by the refusalKey of its object. */
+export type Refusals = Readonly<Record<string, string>>;
+
+export interface Observation<Snapshot> {
+  snapshot: Snapshot;
+  /** The sealed bodies, by digest. */
+  bodies: ReadonlyMap<string, Manifest>;
+  /** The client that read the target, for the actions that are on it. */
+  target?: Reader;
+}
+
+/** A kubeconfig that has passed the checks for a tenant's. */
+export interface TargetAccess {
+  server: string;
+  tls: { ca?: string; cert?: string; key?: string; servername?: string };
+  authorization?: string;
+  /** Instead of `authorization`: tokens for this EKS cluster, by Tender's own AWS identity. */
+  eks?: { cluster: string; region: string };
+}
+
+/** Access by Tender's own cloud identity to the cluster with this ARN, or why a namespace may not have it. */
+export type CloudAccess = (arn: string, namespace: string) => Promise<TargetAccess | { refusal: string }>;
+
+export interface Download {
+  text: string;
+  digest: string;
+}
+
+/** Its message goes to a tenant, and never quotes what was served. */
+export class DownloadError extends Error {}
+
+/** With a `digest`, content that was seen before may be given again. */
+export type Downloader = (url: string, digest: string | undefined) => Promise<Download>;
+
+export interface Clients {
+  /** What the cache lacks may be taken for absent, since a create that conflicts is followed by a careful read. */
+  isHurried?: boolean;
+  cloud?: CloudAccess;
+  download: Downloader;
+  hub: Reader;
+  target(access: TargetAccess): Reader;
+}
+
+export interface Reconciler<Snapshot> {
+  /** Default: tender. */
+  fieldManager?: string;
+  /** Undefined when there is nothing to decide about. */
+  observe(clients: Clients, key: Named, now: number): Promise<Observation<Snapshot> | undefined>;
+  /** Pure. Asked again after a refused write, so that the later steps can report it. */
+  decide(snapshot: Snapshot, now: number, refusals: Refusals): Decision;
+}

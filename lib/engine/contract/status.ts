@@ -1,0 +1,81 @@
+import { isDeepStrictEqual } from "node:util";
+import { conditionOf, type Ref, type Version } from "../../api/object.ts";
+import type { CommonStatus, Finding } from "../../api/status.ts";
+import { withoutWords } from "../../telemetry/journal/redact.ts";
+import { asStored } from "../../util/data.ts";
+import { oneLine, shorten } from "../../util/strings.ts";
+import type { Action, EventNote } from "./reconciler.ts";
+
+/** An Event's limit. */
+const MAX_MESSAGE = 1024;
+
+/** Something worth knowing that does not decide the phase. It becomes a condition, present only while true. */
+export interface Note {
+  type: string;
+  reason: string;
+  message: string;
+}
+
+export interface Subject {
+  ref: Ref;
+  /** Undefined for an object that this decision creates. */
+  version?: Version;
+  generation: number;
+  status?: Partial<CommonStatus>;
+}
+
+/** Waits that every sound rollout goes through. They are no news. */
+const ROUTINE_WAITS = ["ChartPending", "DependencyNotAvailable", "NoBlueprint", "NoClusters"];
+
+/** Waits that only a person can end. */
+const STALLED_WAITS = ["ReinstallHeld", "DependencyOff", "RemovalHeld", "RemovalHangs", "Blocked"];
+
+export function tidy(message: string): string {
+  return shorten(oneLine(message), MAX_MESSAGE);
+}
+
+export function timestamp(now: number): string {
+  return new Date(now).toISOString().replace(/\.\d+Z$/, "Z");
+}
+
+export function commonStatusOf(subject: Subject, finding: Finding, notes: readonly Note[], now: number): CommonStatus {
+  const { phase, reason } = finding;
+  const message = tidy(finding.message);
+  const { status: before, generation: observedGeneration } = subject;
+  const stalled = phase === "Unhealthy" || STALLED_WAITS.includes(reason);
+  const atRest = phase === "Available" || phase === "Suspended";
+  const states = [
+    { type: "Ready", status: phase === "Available" ? "True" : "False", reason, message },
+    ...(atRest ? [] : [{ type: stalled ? "Stalled" : "Reconciling", status: "True", reason, message }]),
+    ...notes.map((note) => ({ ...note, status: "True", message: tidy(note.message) })),
+  ];
+  return {
+    observedGeneration,
+    phase,
+    reason,
+    message,
+    since: (before?.phase === phase && before.since) || timestamp(now),
+    conditions: states.map((state) => {
+      const old = conditionOf(before, state.type);
+      const lastTransitionTime = old?.status === state.status ? old.lastTransitionTime : timestamp(now);
+      return { ...state, observedGeneration, lastTransitionTime };
+    }),
+  };
+}
+
+/** The write that makes `status` the subject's, or none if it already is. */
+export function report(subject: Subject, status: CommonStatus): Action[] {
+  const stored = asStored(status);
+  if (isDeepStrictEqual(stored, subject.status)) return [];
+  const { ref, version: over, status: before } = subject;
+  const isRewording =
+    (before?.reason === status.reason && isDeepStrictEqual(withoutWords(stored), withoutWords(before))) || undefined;
+  return [{ do: "report", ref, over, status: stored, isRewording, event: eventFor(before, status) }];
+}
+
+function eventFor(before: Partial<CommonStatus> | undefined, after: CommonStatus): EventNote | undefined {
+  const { phase, reason, message } = after;
+  const changed = before?.phase !== phase || (phase !== "Progressing" && before.reason !== reason);
+  if (!changed || ROUTINE_WAITS.includes(reason)) return undefined;
+  return { type: conditionOf(after, "Stalled") ? "Warning" : "Normal", reason, message };
+}

@@ -1,0 +1,50 @@
+import type { Named } from "../api/object.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { type Clients, type Reconciler, refusalKey } from "./contract/reconciler.ts";
+import type { Outcome, Trace } from "./trace.ts";
+import { Actor } from "./writer.ts";
+
+export interface Pass {
+  outcomes: Outcome[];
+  /** Something changed under it, and the later steps were left out. */
+  stale: boolean;
+  /** The steps that can wait were left out. */
+  isCut?: boolean;
+  lookAgainMs?: number;
+}
+
+export type WritingClients = Clients & { hub: KubeClient };
+
+/** Observe, decide, act. */
+export async function reconcile<Snapshot>(
+  reconciler: Reconciler<Snapshot>,
+  clients: WritingClients,
+  key: Named,
+  now: number,
+  trace: Trace = { outcomes: [] },
+): Promise<Pass> {
+  const { outcomes } = trace;
+  const observation = await reconciler.observe(clients, key, now);
+  if (!observation) return { outcomes, stale: false };
+
+  const { snapshot } = observation;
+  trace.snapshot = snapshot;
+  const actor = new Actor(clients.hub.as(reconciler.fieldManager), observation, now);
+  let decision = reconciler.decide(snapshot, now, {});
+  trace.decision = decision;
+  for (let step = 0; step < decision.steps.length; step++) {
+    if (clients.isHurried && step === decision.canWaitFrom && !trace.afterRefusals)
+      return { outcomes, stale: false, isCut: true };
+    const results = await actor.step(decision.steps[step] ?? [], outcomes);
+    if (results.some(({ is }) => is === "stale")) return { outcomes, stale: true };
+    if (!results.some(({ is }) => is === "refused")) continue;
+    const refusals = Object.fromEntries(
+      outcomes.flatMap((outcome) =>
+        outcome.is === "refused" ? [[refusalKey(outcome.action.ref, outcome.action.on), outcome.message]] : [],
+      ),
+    );
+    decision = reconciler.decide(snapshot, now, refusals);
+    trace.afterRefusals = { refusals, decision };
+  }
+  return { outcomes, stale: false, lookAgainMs: decision.lookAgainMs };
+}

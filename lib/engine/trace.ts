@@ -1,0 +1,17 @@
+import type { Action, Decision, Refusals } from "./contract/reconciler.ts";
+
+export type Outcome = { action: Action } & (
+  | { is: "done" }
+  /** The object is no longer the one that was read. */
+  | { is: "stale" }
+  /** The API server will not take this write, however often it is sent. */
+  | { is: "refused"; message: string }
+);
+
+/** Filled in as a reconcile goes, so that one that throws has still left what it saw and did. */
+export interface Trace {
+  snapshot?: unknown;
+  decision?: Decision;
+  afterRefusals?: { refusals: Refusals; decision: Decision };
+  outcomes: Outcome[];
+}

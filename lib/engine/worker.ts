@@ -1,0 +1,123 @@
+import { describe } from "../api/object.ts";
+import { ApiError, hasStatus, UnreachableError } from "../kube/reader.ts";
+import { Targets } from "../kube/target-clients.ts";
+import { type Occasion, recordOf } from "../telemetry/journal/record.ts";
+import { causeOf, framesOf } from "../telemetry/log.ts";
+import type { Downloader } from "./contract/reconciler.ts";
+import { createDownloader } from "./downloader.ts";
+import { type Delivery, isRoutine, type Key, keyId, type Message, messageFor, timerFor } from "./queue.ts";
+import { type Pass, reconcile } from "./reconcile.ts";
+import { type Reconcilers, reconcilers } from "./reconcilers.ts";
+import type { Services } from "./services.ts";
+import { Glances } from "./sweep/glance.ts";
+import type { Trace } from "./trace.ts";
+
+const READS_PER_MESSAGE = 3;
+/** A message that waited this long has others behind it. */
+const BACKLOG_MS = 500;
+const HUB_REST_MS = 10_000;
+const MOST_BACKOFF_MS = 30_000;
+
+/** Turns a message into a reconcile, and the reconcile's wishes into timers. The same in both ways to run. */
+export class Worker {
+  readonly #services: Services;
+  readonly #reconcilers: Reconcilers;
+  readonly #download: Downloader;
+  readonly #targets: Targets;
+  readonly #glances = new Glances();
+  /** Until when each hub that was silent, or asked for a pause, is left alone. */
+  readonly #restingHubs = new Map<string, number>();
+
+  constructor(services: Services) {
+    this.#services = services;
+    this.#download = createDownloader(services.allowFetch ?? []);
+    this.#reconcilers = reconcilers(services.maxForced);
+    this.#targets = new Targets(services.eks?.connection);
+  }
+
+  /** An expected failure is queued again, so that it does not block its key. It rejects only on a crash. */
+  async handle(message: Message, { id: messageId, sentAt }: Delivery = {}): Promise<void> {
+    const { clock, metrics } = this.#services;
+    const lagMs = sentAt ? Math.max(0, clock() - sentAt) : 0;
+    metrics.record("queue_lag_seconds", lagMs / 1000);
+    if (clock() < (this.#restingHubs.get(message.hub) ?? 0))
+      return this.#later(message, "deferred", HUB_REST_MS, message.failures);
+    for (let reads = 1; reads <= READS_PER_MESSAGE; reads++) {
+      const occasion = { message, messageId, now: clock() };
+      const trace: Trace = { outcomes: [] };
+      let pass: Pass;
+      try {
+        pass = await this.#reconcile(occasion, trace, reads === 1 && lagMs > BACKLOG_MS && !isRoutine(message));
+      } catch (error) {
+        return this.#fail(occasion, trace, error);
+      }
+      this.#record(occasion, trace);
+      metrics.record("reconciles", 1, pass.stale ? "stale" : "done");
+      if (pass.isCut) return this.#services.queue.send([messageFor(message, "status", `status:${occasion.now}`)]);
+      if (pass.lookAgainMs !== undefined) return this.#later(message, "timer", pass.lookAgainMs);
+      if (!pass.stale) return;
+    }
+    return this.#later(message, "conflict", 0);
+  }
+
+  async #reconcile({ message, now }: Occasion, trace: Trace, isHurried: boolean): Promise<Pass> {
+    const { hubs, log, eks } = this.#services;
+    const { namespace, name, kind } = message;
+    const hub = await hubs.client(message.hub);
+    if (!hub) {
+      log.warn({ key: keyId(message) }, "dropped a message of a hub that is not registered");
+      return { outcomes: [], stale: false };
+    }
+    const clients = {
+      hub: hub.apart(kind === "HelmRelease" ? "heal" : isRoutine(message) ? "routine" : "change"),
+      target: this.#targets.reader.bind(this.#targets),
+      download: this.#download,
+      cloud: eks?.accessFrom(message.hub),
+      isHurried,
+    };
+    const reconciler = this.#reconcilers[kind];
+    const atRest = await this.#glances.passAtRest(reconciler, clients, message, now);
+    return atRest ?? reconcile(reconciler, clients, { namespace, name }, now, trace);
+  }
+
+  async #fail(occasion: Occasion, trace: Trace, error: unknown): Promise<void> {
+    const { message, messageId } = occasion;
+    const { hubs, log, metrics, clock } = this.#services;
+    const isExpected = error instanceof ApiError || error instanceof UnreachableError;
+    const about = { key: keyId(message), messageId, cause: causeOf(error) };
+    this.#record(occasion, trace, about.cause);
+    metrics.record("reconciles", 1, isExpected ? "failed" : "crashed");
+    if (!isExpected) {
+      log.error({ ...about, frames: framesOf(error) }, "a reconcile crashed");
+      throw error;
+    }
+    const restMs =
+      error instanceof ApiError ? Math.min(error.retryAfterMs, MOST_BACKOFF_MS) : Number(error.timedOut) * HUB_REST_MS;
+    if (restMs > 0) this.#restingHubs.set(message.hub, clock() + restMs);
+    if (hasStatus(error, 401)) hubs.doubt?.();
+    const failures = (message.failures ?? 0) + 1;
+    log.warn({ ...about, failures }, "the hub failed a reconcile; it will be tried again");
+    return this.#later(message, "retry", Math.min(MOST_BACKOFF_MS, 500 * 2 ** failures), failures);
+  }
+
+  #record(occasion: Occasion, trace: Trace, failure?: string): void {
+    const { journal, log, metrics } = this.#services;
+    const { message, messageId } = occasion;
+    const { outcomes } = trace;
+    const record = journal && (failure || outcomes.length > 0) ? recordOf(occasion, trace, failure) : undefined;
+    if (record) journal?.add(record);
+    for (const { action, is } of outcomes) {
+      metrics.record("writes", 1, is);
+      if (message.kind === "HelmRelease" && is === "done" && "event" in action && action.event)
+        metrics.record("heals", 1, action.event.reason);
+    }
+    const writes = outcomes.map(({ action, is }) => `${action.do} ${describe(action.ref)}: ${is}`);
+    const level = outcomes.some(({ is }) => is === "refused") ? "warn" : outcomes.length > 0 ? "info" : "debug";
+    log[level]({ key: keyId(message), messageId, why: message.why, record: record?.id, writes }, "reconciled");
+  }
+
+  #later(key: Key, why: string, withinMs: number, failures?: number): Promise<void> {
+    const { queue, clock } = this.#services;
+    return queue.send([{ ...timerFor(key, why, clock(), withinMs), failures }]);
+  }
+}

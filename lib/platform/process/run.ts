@@ -1,0 +1,54 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { singleHub } from "../../engine/hubs.ts";
+import type { Queue } from "../../engine/queue.ts";
+import type { Services } from "../../engine/services.ts";
+import { startOfSweep, sweep } from "../../engine/sweep/sweep.ts";
+import type { Pulse } from "../../engine/watcher/watch-health.ts";
+import { watchHub } from "../../engine/watcher/watcher.ts";
+import { Worker } from "../../engine/worker.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { MemoryQueue } from "./memory-queue.ts";
+
+const JOURNAL_FLUSH_MS = 1000;
+const SWEEP_GAP_MS = 60;
+
+export interface InProcessOptions extends Omit<Services, "hubs" | "queue"> {
+  hub: string;
+  client: KubeClient;
+  pulse: Pulse;
+  sweepIntervalMs: number;
+}
+
+/** Watcher, queues, reconcilers and sweep in one process, until `signal` aborts. */
+export async function runInProcess(options: InProcessOptions, signal: AbortSignal): Promise<void> {
+  const { hub, client, sweepIntervalMs, clock, journal } = options;
+  // The worker has logged a crash, and the next sweep tries again.
+  const queue: MemoryQueue = new MemoryQueue((...delivered) => worker.handle(...delivered).catch(() => {}), clock);
+  const services: Services = { ...options, hubs: singleHub(hub, client), queue };
+  const worker = new Worker(services);
+
+  let keysPerSweep = 1;
+  /** Spread out, so that a change never waits behind a whole fleet at rest. */
+  async function sweepSlowly(): Promise<void> {
+    const [start, gapMs] = [clock(), Math.min(SWEEP_GAP_MS, sweepIntervalMs / keysPerSweep)];
+    keysPerSweep = 1;
+    const paced: Queue = {
+      send: (messages) => queue.send(messages.map((each) => ({ ...each, due: start + gapMs * keysPerSweep++ }))),
+    };
+    await sweep({ ...services, queue: paced }, await startOfSweep(services), () => !signal.aborted);
+  }
+
+  async function every(intervalMs: number, task: () => unknown): Promise<void> {
+    while (!signal.aborted) {
+      await task();
+      await sleep(intervalMs, undefined, { signal }).catch(() => {});
+    }
+  }
+  await Promise.all([
+    watchHub({ ...options, queue, signal }),
+    every(sweepIntervalMs, sweepSlowly),
+    every(JOURNAL_FLUSH_MS, () => journal?.flush()),
+  ]);
+  await queue.close();
+  await journal?.flush();
+}

@@ -1,0 +1,182 @@
+import type { BlueprintAddon, BlueprintSpec } from "../api/blueprint.ts";
+import { fullName, type Named } from "../api/object.ts";
+import { unhealthy, waiting } from "../api/phases.ts";
+import { formatProblem, orProblem, type Path, ProblemError } from "../api/problem.ts";
+import { matches } from "../api/selector.ts";
+import type { Finding } from "../api/status.ts";
+import type { Kept } from "../controllers/cluster/addons/adoption.ts";
+import type { Note } from "../engine/contract/status.ts";
+import { own } from "../util/data.ts";
+import { cycleThrough, describeCycle } from "../util/graph.ts";
+import { compareText } from "../util/strings.ts";
+import { type Claim, type ClusterInput, OverrideError, type Rendered, renderAddon } from "./helm-release.ts";
+import { type RenderedManifest, renderManifest } from "./manifest.ts";
+
+export interface Assignment {
+  blueprint: Named;
+  createdAt: string;
+  spec: BlueprintSpec;
+}
+
+/** What else is known of the cluster's surroundings. */
+export interface Surroundings {
+  /** The names of the addons in all Blueprints that could select it. */
+  defined: ReadonlySet<string>;
+  /** The addons that the Blueprints' present specs give it, whether or not those have reached it. */
+  expected: ReadonlySet<string>;
+  /** Those among them whose Blueprint has not reached it at all. */
+  joining: ReadonlySet<string>;
+  /** The Blueprint that each existing release came from, by addon. */
+  incumbents: ReadonlyMap<string, Named | undefined>;
+  kept: ReadonlyMap<string, Kept | undefined>;
+}
+
+export interface PlannedAddon {
+  name: string;
+  blueprint: Named;
+  /** The field to name when its chart or manifest cannot be fetched. */
+  sourceField: string;
+  isManifest: boolean;
+  deletionPolicy: BlueprintAddon["deletionPolicy"];
+  /** The addons that must be Available first. All are in the plan, and none leads back here. */
+  needs: string[];
+  rendered?: Rendered;
+  manifest?: RenderedManifest;
+  /** Why it cannot be written. */
+  problem?: Finding;
+  notes: Note[];
+}
+
+export interface Plan {
+  addons: PlannedAddon[];
+  /** Addons that lost to another Blueprint's of the same name. */
+  conflicts: { blueprint: Named; addon: string; message: string }[];
+  /** Overrides that change nothing. */
+  idleOverrides: string[];
+}
+
+export function isOn(addon: BlueprintAddon, cluster: ClusterInput): boolean {
+  const enabled = own(cluster.spec.addons, addon.name)?.enabled ?? addon.enabled ?? true;
+  return enabled && matches(addon.when, cluster.metadata.labels);
+}
+
+/** What one cluster should run. Pure, and shared by the reconciler and `tender render`. */
+export function planCluster(cluster: ClusterInput, assignments: readonly Assignment[], around: Surroundings): Plan {
+  const claims = assignments
+    .toSorted(
+      (a, b) => compareText(a.createdAt, b.createdAt) || compareText(fullName(a.blueprint), fullName(b.blueprint)),
+    )
+    .flatMap(({ blueprint, spec }) => spec.addons.map((addon, index): Claim => ({ blueprint, spec, addon, index })));
+  const on = claims.filter(({ addon }) => isOn(addon, cluster));
+
+  const winners = new Map<string, Claim>();
+  for (const claim of on) {
+    const incumbent = around.incumbents.get(claim.addon.name);
+    const keeps = incumbent && fullName(incumbent) === fullName(claim.blueprint);
+    if (keeps || !winners.has(claim.addon.name)) winners.set(claim.addon.name, claim);
+  }
+  return {
+    addons: [...winners.values()].map((claim) => planAddon(cluster, claim, winners, around)),
+    conflicts: on.flatMap((claim) => {
+      const winner = winners.get(claim.addon.name) ?? claim;
+      const message = inBlueprint(
+        claim,
+        ["name"],
+        `Blueprint ${fullName(winner.blueprint)} already gives this cluster that addon`,
+      );
+      return winner === claim ? [] : { blueprint: claim.blueprint, addon: claim.addon.name, message };
+    }),
+    idleOverrides: Object.entries(cluster.spec.addons ?? {}).flatMap(([name, { enabled }]) => {
+      if (winners.has(name) || around.expected.has(name)) return [];
+      const path = ["spec", "addons", name];
+      if (!claims.some(({ addon }) => addon.name === name))
+        return formatProblem({ path, message: "no Blueprint gives this cluster such an addon" });
+      return enabled ? formatProblem({ path, message: "the addon's `when` does not match this cluster" }) : [];
+    }),
+  };
+}
+
+function inBlueprint({ blueprint, index }: Claim, path: Path, message: string): string {
+  return `Blueprint ${blueprint.name}: ${formatProblem({ path: ["spec", "addons", index, ...path], message })}`;
+}
+
+function planAddon(
+  cluster: ClusterInput,
+  claim: Claim,
+  winners: ReadonlyMap<string, Claim>,
+  around: Surroundings,
+): PlannedAddon {
+  const { addon, blueprint } = claim;
+  const result = orProblem(
+    (): Pick<PlannedAddon, "rendered" | "manifest"> =>
+      addon.chart
+        ? { rendered: renderAddon(cluster, { ...claim, chart: addon.chart, kept: around.kept.get(addon.name) }) }
+        : { manifest: renderManifest(cluster, claim) },
+  );
+  const inCluster = `TargetCluster ${cluster.metadata.name}`;
+  const invalid =
+    result instanceof ProblemError
+      ? unhealthy(
+          "InvalidSpec",
+          `${result instanceof OverrideError ? inCluster : `Blueprint ${blueprint.name}`}: ${result.message}`,
+        )
+      : undefined;
+  const problem = invalid ?? orderProblem(claim, winners, around);
+  const unknown = (addon.after ?? []).findIndex((name) => !around.defined.has(name));
+  return {
+    name: addon.name,
+    blueprint,
+    isManifest: !addon.chart,
+    deletionPolicy: addon.deletionPolicy,
+    sourceField: own(cluster.spec.addons, addon.name)?.version
+      ? `${inCluster}: spec.addons.${addon.name}.version`
+      : `Blueprint ${blueprint.name}: spec.addons[${claim.index}].${addon.chart ? "chart" : "manifest"}`,
+    needs: problem ? [] : edgesOf(addon).filter((name) => winners.has(name)),
+    ...(result instanceof ProblemError ? {} : result),
+    problem,
+    notes:
+      unknown < 0
+        ? []
+        : [
+            {
+              type: "UnknownAfter",
+              reason: "UnknownAddon",
+              message: inBlueprint(claim, ["after", unknown], "no Blueprint has such an addon, so it is ignored"),
+            },
+          ],
+  };
+}
+
+function edgesOf(addon: BlueprintAddon | undefined): string[] {
+  return [...new Set([...(addon?.dependsOn ?? []), ...(addon?.after ?? [])])];
+}
+
+function orderProblem(
+  claim: Claim,
+  winners: ReadonlyMap<string, Claim>,
+  { defined, joining }: Surroundings,
+): Finding | undefined {
+  const { name, dependsOn = [], after = [] } = claim.addon;
+  const edge = (to: string): Path =>
+    dependsOn.includes(to) ? ["dependsOn", dependsOn.indexOf(to)] : ["after", after.indexOf(to)];
+
+  const cycle = cycleThrough(name, (node) => edgesOf(winners.get(node)?.addon));
+  if (cycle) return unhealthy("DependencyCycle", inBlueprint(claim, edge(cycle[1] ?? name), describeCycle(cycle)));
+
+  const coming = edgesOf(claim.addon).find((other) => !winners.has(other) && joining.has(other));
+  if (coming)
+    return waiting("DependencyNotAvailable", `waits for ${coming}, whose Blueprint has not reached this cluster yet`);
+
+  const absent = dependsOn.find((other) => !winners.has(other));
+  if (!absent) return undefined;
+  return defined.has(absent)
+    ? waiting(
+        "DependencyOff",
+        inBlueprint(
+          claim,
+          edge(absent),
+          `${absent} is off on this cluster: switch it on, or use \`after\` if only the order matters`,
+        ),
+      )
+    : unhealthy("UnknownDependency", inBlueprint(claim, edge(absent), `no Blueprint has an addon named ${absent}`));
+}

@@ -1,0 +1,51 @@
+import type { KubeObject } from "../../api/object.ts";
+
+/** An object of one of the client library's types, as read from a server. */
+export type Live<T> = Omit<T, keyof KubeObject> & KubeObject;
+
+export interface Verdict {
+  state: "current" | "starting" | "failing";
+  reason: string;
+  /** Stays the same while the cause does: no restart counts, no back-off times. */
+  message: string;
+  /** How many pods or objects are done. A rise is progress. */
+  ready: number;
+  /** Since when it has not been current, where that can be told. */
+  since?: number;
+  /** Nodes whose pods were left out. */
+  silentNodes?: string[];
+}
+
+/** The times that verdicts depend on. */
+export interface Moment {
+  now: number;
+  /** When the spec that is being judged was applied. */
+  changedAt: number;
+}
+
+export const current = (ready = 1): Verdict => ({ state: "current", reason: "Available", message: "", ready });
+export const starting = (reason: string, message: string): Verdict => ({
+  state: "starting",
+  reason,
+  message,
+  ready: 0,
+});
+export const failing = (reason: string, message: string): Verdict => ({ state: "failing", reason, message, ready: 0 });
+
+/** The reason of what is merely on its way. Any other reason tells more. */
+export const STARTING = "Starting";
+
+function rank({ state, reason }: Verdict): number {
+  if (state === "starting") return reason === STARTING ? 2 : 1;
+  return state === "failing" ? 0 : 3;
+}
+
+/** The first of the most telling. */
+export function worst(verdicts: readonly Verdict[]): Verdict {
+  return verdicts.reduce((found, each) => (rank(each) < rank(found) ? each : found), current(0));
+}
+
+/** The client library types times as dates, though they arrive as strings. */
+export function timeOf(time: Date | string | undefined): number {
+  return new Date(time ?? 0).getTime();
+}

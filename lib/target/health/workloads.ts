@@ -1,0 +1,79 @@
+import type { V1Deployment, V1Job, V1ReplicaSet, V1StatefulSet } from "@kubernetes/client-node";
+import { conditionOf, describe, type KubeObject } from "../../api/object.ts";
+import { judgePod, type Pod } from "./pod.ts";
+import { judgeRollout } from "./replicas.ts";
+import { current, failing, type Live, STARTING, starting, type Verdict, worst } from "./result.ts";
+
+const REVISION = "deployment.kubernetes.io/revision";
+
+export function nameOf({ kind, metadata }: KubeObject): string {
+  return describe({ kind, ...metadata });
+}
+
+export function isOwnedBy(object: KubeObject, owner: KubeObject): boolean {
+  return object.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
+}
+
+/** `pods` are those that its selector matches; undefined where they were not read. */
+export function judgeDeployment(
+  deployment: Live<V1Deployment>,
+  { pods, replicaSets }: { pods?: readonly Pod[]; replicaSets?: readonly Live<V1ReplicaSet>[] },
+  now: number,
+): Verdict {
+  const { spec, status = {}, metadata } = deployment;
+  const name = nameOf(deployment);
+  const wanted = spec?.replicas ?? 1;
+  const { replicas = 0, updatedReplicas = 0, availableReplicas = 0 } = status;
+  const owned = replicaSets?.filter((each) => isOwnedBy(each, deployment));
+  const newest = owned?.filter((each) => each.metadata.annotations?.[REVISION] === metadata.annotations?.[REVISION]);
+  const blocked = conditionOf(status, "ReplicaFailure");
+  return judgeRollout(
+    {
+      name,
+      wanted,
+      // A paused one will never update, so the pods that it has are all that can be asked of it.
+      complete: spec?.paused
+        ? availableReplicas >= Math.min(replicas, wanted)
+        : replicas === wanted && updatedReplicas === wanted && availableReplicas >= wanted,
+      pods: pods?.filter((pod) => owned?.some((replicaSet) => isOwnedBy(pod, replicaSet)) ?? true),
+      counts: (pod) => !!spec?.paused || (newest?.some((replicaSet) => isOwnedBy(pod, replicaSet)) ?? true),
+      obstacle:
+        blocked?.status === "True"
+          ? starting(blocked.reason ?? "FailedCreate", `${name}: ${blocked.message}`)
+          : undefined,
+    },
+    now,
+  );
+}
+
+export function judgeStatefulSet(set: Live<V1StatefulSet>, pods: readonly Pod[] | undefined, now: number): Verdict {
+  const wanted = set.spec?.replicas ?? 1;
+  const { replicas = 0, readyReplicas = 0, updatedReplicas = 0, updateRevision } = set.status ?? {};
+  const strategy = set.spec?.updateStrategy;
+  const heldBack = strategy?.type === "OnDelete" ? wanted : (strategy?.rollingUpdate?.partition ?? 0);
+  const ordinal = (pod: Pod): number => Number(pod.metadata.name.split("-").at(-1)) - (set.spec?.ordinals?.start ?? 0);
+  return judgeRollout(
+    {
+      name: nameOf(set),
+      wanted,
+      complete: replicas === wanted && readyReplicas >= wanted && updatedReplicas >= wanted - heldBack,
+      pods: pods?.filter((pod) => isOwnedBy(pod, set)),
+      counts: (pod) => ordinal(pod) < heldBack || pod.metadata.labels?.["controller-revision-hash"] === updateRevision,
+    },
+    now,
+  );
+}
+
+/** Unlike kstatus, which is content with a Job that has merely started. */
+export function judgeJob(job: Live<V1Job>, pods: readonly Pod[] | undefined, now: number): Verdict {
+  if (conditionOf(job.status, "Complete")?.status === "True" || job.spec?.suspend) return current();
+  const own = (pods ?? []).filter((pod) => isOwnedBy(pod, job));
+  const trouble = worst(own.map((pod) => judgePod(pod, now)));
+  const failed = conditionOf(job.status, "Failed");
+  if (failed?.status === "True") {
+    const detail = trouble.state === "failing" ? trouble.message : failed.message;
+    return failing("JobFailed", `${nameOf(job)} failed (${failed.reason}): ${detail}`);
+  }
+  const verdict = trouble.state === "current" ? starting(STARTING, `${nameOf(job)} has not finished`) : trouble;
+  return { ...verdict, ready: job.status?.succeeded ?? 0 };
+}

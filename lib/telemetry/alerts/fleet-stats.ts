@@ -1,0 +1,143 @@
+// What one sweep counts on a hub: the figures for the gauges, and the matters that need a person.
+
+import * as z from "zod";
+import type { Blueprint } from "../../api/blueprint.ts";
+import { conditionOf, describe, type KubeObject, refOf } from "../../api/object.ts";
+import { PHASES } from "../../api/status.ts";
+import type { TargetCluster } from "../../api/target-cluster.ts";
+import { CAUSES } from "../../controllers/heal/diagnose/causes.ts";
+import { diagnose, stuckSince } from "../../controllers/heal/diagnose/diagnose.ts";
+import type { Policy } from "../../controllers/heal/policy.ts";
+import { isOwn, isReadyForFlux, subjectOf } from "../../controllers/heal/release.ts";
+import { recordOf } from "../../controllers/heal/remediation/attempts.ts";
+import { prescribe } from "../../controllers/heal/remediation/plan.ts";
+import type { HelmRelease } from "../../flux/types.ts";
+import { shorten } from "../../util/strings.ts";
+
+/** They are kept in one ConfigMap, and travel in one message. */
+export const MAX_ALERTS = 2000;
+const MAX_WORD = 64;
+const STUCK_AFTER_MS = 60_000;
+
+/** It holds names and a cause, and no message: those can quote values. */
+export const alert = z.object({
+  about: z.string(),
+  need: z.enum(["Person", "Approval", "RolloutHalted"]),
+  cause: z.string(),
+  addon: z.string().optional(),
+});
+
+export const census = z.object({
+  addons: z.record(z.string(), z.number()),
+  stuck: z.record(z.string(), z.number()),
+  longestStuckMs: z.number(),
+  alerts: z.array(alert),
+});
+
+export type Alert = z.infer<typeof alert>;
+export type Census = z.infer<typeof census>;
+
+/** A Blueprint answers for these, once for all its clusters. */
+export const HOLDS = ["RemovalHeld", "ReinstallHeld"];
+export const BLUEPRINT_TROUBLES = ["InvalidSpec", "WriteRefused", "Blocked"];
+
+export function emptyCensus(): Census {
+  return { addons: Object.fromEntries(PHASES.map((phase) => [phase, 0])), stuck: {}, longestStuckMs: 0, alerts: [] };
+}
+
+/** Adds objects to a census. An alert stays open until its object is well, so that a retry does not page twice. */
+export class Counter {
+  readonly #census: Census;
+  readonly #open: ReadonlyMap<string, Alert>;
+  readonly #now: number;
+  #room: number;
+
+  constructor(into: Census, open: readonly Alert[], now: number) {
+    this.#census = into;
+    this.#open = new Map(open.map((each) => [each.about, each]));
+    this.#now = now;
+    this.#room = MAX_ALERTS - open.length - into.alerts.filter(({ about }) => !this.#open.has(about)).length;
+  }
+
+  cluster(cluster: TargetCluster): void {
+    const { status } = cluster;
+    const { addons } = this.#census;
+    for (const phase of PHASES)
+      addons[phase] = (addons[phase] ?? 0) + (status?.addons?.[phase.toLowerCase() as Lowercase<typeof phase>] ?? 0);
+    const stall = conditionOf(status, "Stalled")?.reason;
+    const needs = stall && !HOLDS.includes(stall);
+    this.#note(
+      cluster,
+      needs ? { need: "Person", cause: stall, addon: status?.causes?.[0]?.addon } : undefined,
+      status?.phase !== "Available" && status?.phase !== "Suspended",
+    );
+  }
+
+  blueprint(blueprint: Blueprint): void {
+    const { rollout, held, reason = "" } = blueprint.status ?? {};
+    const matters: [unknown, Omit<Alert, "about">][] = [
+      [rollout?.state === "Halted", { need: "RolloutHalted", cause: reason }],
+      [held, { need: "Approval", cause: "ChangesHeld" }],
+      [BLUEPRINT_TROUBLES.includes(reason), { need: "Person", cause: reason }],
+    ];
+    this.#note(blueprint, matters.find(([holds]) => holds)?.[1], false);
+  }
+
+  /** From the release alone, and from what healing noted on it: reading every release's pods is healing's work. */
+  release(release: HelmRelease, policy: Policy | undefined): void {
+    const [told, toldAction] = toldOf(release);
+    if (release.spec.suspend || (isReadyForFlux(release) && !told && !release.metadata.deletionTimestamp)) return;
+    const facts = { release: subjectOf(release) };
+    const diagnosis = diagnose(facts, this.#now);
+    const cause = told ?? diagnosis.cause;
+    const stuckMs = this.#now - (diagnosis.since ?? stuckSince(facts.release));
+    const isStuck = stuckMs >= STUCK_AFTER_MS && cause !== "Running";
+    if (isStuck) {
+      this.#census.stuck[cause] = (this.#census.stuck[cause] ?? 0) + 1;
+      this.#census.longestStuckMs = Math.max(this.#census.longestStuckMs, stuckMs);
+    }
+    // Tender's own are told of by their cluster.
+    if (!policy || isOwn(release)) return;
+    const isLeftAlone = !policy.heals || !!release.metadata.deletionTimestamp;
+    const needs = isLeftAlone
+      ? isStuck && !["None", "Wait"].includes(prescribe(facts, diagnosis, policy, this.#now).action)
+      : toldAction === "Person";
+    this.#note(release, needs ? { need: "Person", cause } : undefined, true);
+  }
+
+  #note(object: KubeObject, matter: Omit<Alert, "about"> | undefined, isUnwell: boolean): void {
+    const about = describe(refOf(object));
+    const open = this.#open.get(about);
+    const kept = open && (matter ? matter.need === open.need : isUnwell) ? open : undefined;
+    const fresh =
+      matter && !kept && (open || this.#room-- > 0)
+        ? {
+            about,
+            need: matter.need,
+            cause: shorten(matter.cause, MAX_WORD),
+            addon: matter.addon && shorten(matter.addon, MAX_WORD),
+          }
+        : undefined;
+    const found = kept ?? fresh;
+    if (found) this.#census.alerts.push(found);
+  }
+}
+
+/** The cause and the step that healing last told of. Whoever writes a release can write that annotation. */
+function toldOf(release: HelmRelease): string[] {
+  const told = recordOf(release).told?.split(" ") ?? [];
+  return Object.hasOwn(CAUSES, told[0] ?? "") ? told : [];
+}
+
+export interface News {
+  firing: Alert[];
+  resolved: Alert[];
+}
+
+export function newsOf(before: readonly Alert[], after: readonly Alert[]): News {
+  const without = (these: readonly Alert[], those: readonly Alert[]): Alert[] => {
+    const ids = new Set(those.map(({ need, about }) => `${need} ${about}`));
+    return these.filter(({ need, about }) => !ids.has(`${need} ${about}`));
+  };
+  return { firing: without(after, before), resolved: without(before, after) };
+}

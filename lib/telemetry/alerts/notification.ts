@@ -1,0 +1,34 @@
+import { oneLine, someOf } from "../../util/strings.ts";
+import type { Alert, News } from "./fleet-stats.ts";
+
+export const WEBHOOK_FORMATS = ["slack", "json"] as const;
+export type WebhookFormat = (typeof WEBHOOK_FORMATS)[number];
+
+const HEADLINES: Record<Alert["need"], string> = {
+  Person: "Needs a person",
+  Approval: "Needs approval",
+  RolloutHalted: "Rollout halted",
+};
+
+/** One body for all that one sweep found, so that a broken fleet is one notification. */
+export function notificationOf(hub: string, news: News, format: WebhookFormat): object {
+  if (format === "json") return { v: 1, hub, ...news };
+  const lines = [
+    `Tender, on hub ${hub}:`,
+    ...linesOf(news.firing, ({ need }) => HEADLINES[need]),
+    ...linesOf(news.resolved, () => "Cleared"),
+    ...(news.firing.length > 0 ? ["`tender status -A` and `tender explain -A` say more."] : []),
+  ];
+  // These three are Slack's markup, with which a name could mention a channel.
+  const text = lines.map(oneLine).join("\n").replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  return { text };
+}
+
+function linesOf(alerts: readonly Alert[], headline: (alert: Alert) => string): string[] {
+  const groups = new Map<string, string[]>();
+  for (const alert of alerts) {
+    const title = `${headline(alert)} (${alert.cause}${alert.addon ? ` in ${alert.addon}` : ""})`;
+    groups.set(title, [...(groups.get(title) ?? []), alert.about]);
+  }
+  return [...groups].map(([title, objects]) => `• ${title}: ${someOf(objects, 5)}`);
+}

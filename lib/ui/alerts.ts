@@ -1,0 +1,132 @@
+// What is wrong, by root cause.
+
+import type { Blueprint } from "../api/blueprint.ts";
+import { conditionOf } from "../api/object.ts";
+import type { TargetCluster } from "../api/target-cluster.ts";
+import { findingKey } from "../controllers/heal/survey.ts";
+import { BLUEPRINT_TROUBLES, HOLDS } from "../telemetry/alerts/fleet-stats.ts";
+import { groupBy } from "../util/data.ts";
+import { compareText } from "../util/strings.ts";
+import { clusterCommand, releaseCommand, tenderCommand } from "./commands.ts";
+import type { HubModel, Verdict } from "./hub.ts";
+import { placeOf } from "./places.ts";
+import type { Matter } from "./views.ts";
+
+const PLACES_SHOWN = 12;
+/** A Blueprint tells of these, or they are part of every rollout. */
+const NO_MATTER = [...HOLDS, "ChartPending", "Suspended"];
+
+export function mattersOf(hubs: readonly HubModel[]): Matter[] {
+  const single = hubs.flatMap((hub) => [
+    ...hub.blueprints.all.flatMap((each) => ofBlueprint(hub.name, each)),
+    ...hub.clusters.all.flatMap((each) => ofCluster(hub.name, each)),
+    ...ofReleases(hub.name, [...(hub.verdicts?.values() ?? [])]),
+  ]);
+  single.sort((a, b) => compareText(JSON.stringify(a.places), JSON.stringify(b.places)));
+  return [...groupBy(single, ({ id, needsPerson }) => `${needsPerson} ${id}`)]
+    .map(([id, group]) => ({
+      ...(group[0] as Matter),
+      id,
+      places: group.slice(0, PLACES_SHOWN).flatMap(({ places }) => places),
+      count: group.length,
+      blocked: group.reduce((sum, { blocked }) => sum + blocked, 0),
+    }))
+    .sort((a, b) => weightOf(b) - weightOf(a) || compareText(a.id, b.id));
+}
+
+/** What is held harms nothing while it waits. */
+function weightOf({ cause, count, blocked }: Matter): number {
+  return cause === "ChangesHeld" ? 0 : count + blocked;
+}
+
+export function needsPerson({ prescription: { action }, isHealed }: Verdict): boolean {
+  return action === "Person" || (!isHealed && action !== "None" && action !== "Wait");
+}
+
+/** Without a policy Tender takes no step, so its advice must not say that it does. */
+export function adviceOf(verdict: Verdict): string {
+  const { prescription, diagnosis } = verdict;
+  return needsPerson(verdict) && prescription.action !== "Person"
+    ? `A retry should free it, and no HealPolicy has Tender make one. ${diagnosis.advice}`
+    : prescription.advice;
+}
+
+function ofReleases(hub: string, verdicts: readonly Verdict[]): Matter[] {
+  const troubled = groupBy(verdicts, ({ root }) => (root ? `${root.namespace}/${root.name}` : ""));
+  return verdicts
+    .filter(({ id, diagnosis }) => troubled.has(id) && !["Running", "Queued"].includes(diagnosis.cause))
+    .map((verdict) => {
+      const { id, facts, diagnosis } = verdict;
+      const [place, key] = [placeOf("release", hub, facts.release), findingKey(verdict)];
+      return {
+        id:
+          key === id
+            ? `${diagnosis.cause} ${facts.release.status?.history?.[0]?.chartName} ${place.name}`
+            : `${hub} ${key}`,
+        needsPerson: needsPerson(verdict),
+        cause: diagnosis.cause,
+        summary: diagnosis.summary,
+        advice: adviceOf(verdict),
+        command: releaseCommand(place, verdict),
+        places: [place],
+        count: 1,
+        blocked: (troubled.get(id)?.length ?? 1) - 1,
+      };
+    });
+}
+
+function ofCluster(hub: string, cluster: TargetCluster): Matter[] {
+  const place = placeOf("cluster", hub, cluster);
+  const stall = conditionOf(cluster.status, "Stalled")?.reason;
+  return (cluster.status?.causes ?? [])
+    .filter(({ reason }) => !NO_MATTER.includes(reason))
+    .map(({ phase, reason, addon, message }) => ({
+      id: `${reason} ${addon}`,
+      needsPerson: phase === "Unhealthy" || reason === stall,
+      cause: reason,
+      addon,
+      summary: message,
+      advice: phase === "Unhealthy" ? "Mend what it names. Tender then goes on by itself, with no retry by hand." : "",
+      command: clusterCommand(place),
+      places: [place],
+      count: 1,
+      blocked: 0,
+    }));
+}
+
+function ofBlueprint(hub: string, blueprint: Blueprint): Matter[] {
+  const place = placeOf("blueprint", hub, blueprint);
+  const { rollout, held, reason = "", message = "" } = blueprint.status ?? {};
+  const matter = (cause: string, summary: string, advice: string, ...words: string[]): Matter => ({
+    id: `${cause} ${hub} ${place.namespace} ${place.name}`,
+    needsPerson: true,
+    cause,
+    summary,
+    advice,
+    command: tenderCommand(place, ...words),
+    places: [place],
+    count: 1,
+    blocked: 0,
+  });
+  const changes = `${held?.first.join(", ")}${held && held.changes > held.first.length ? ", …" : ""}`;
+  return [
+    rollout?.state === "Halted" &&
+      matter(
+        "RolloutHalted",
+        rollout.message,
+        "Revert the change in Git, or pin the last good revision.",
+        "rollback",
+        place.name,
+      ),
+    held &&
+      matter(
+        "ChangesHeld",
+        `Held for approval: ${changes}`,
+        "Undo the edit, or review what is held and approve it.",
+        "approve",
+        place.name,
+      ),
+    BLUEPRINT_TROUBLES.includes(reason) &&
+      matter(reason, message, "Mend the Blueprint. What runs is left as it is.", "status"),
+  ].flatMap((each) => each || []);
+}
