@@ -4,14 +4,14 @@ import { join, relative } from "node:path";
 import { beforeAll, expect, it } from "vitest";
 import { run, stdoutOf } from "./sandbox/processes.ts";
 import { condaEnvironment, nodeOf, onPath, ROOT } from "./sandbox/programs.ts";
-import { sceneIn } from "./support/fixture.ts";
+import { fixtureIn } from "./support/fixture.ts";
 import { useSandbox } from "./support/use-sandbox.ts";
 
 const sandbox = useSandbox({ flux: true, crds: false, tenants: { a: 1 } });
 const programs = {};
 
 beforeAll(async () => {
-  const { folder } = sandbox.ground;
+  const { folder } = sandbox.testEnv;
   const source = join(folder, "source");
   const PATH = onPath("git") ? process.env.PATH : `${process.env.PATH}:${condaEnvironment("git", ["git"])}`;
   // Every package is in npm's cache since `npm ci`.
@@ -58,14 +58,14 @@ it.each([
   ["git", 20],
   ["git", 24],
 ])("from a %s, on Node %i, `tender run` brings a Blueprint's addons up in order", async (from, major) => {
-  const [{ ground }, node, name] = [sandbox, nodeOf(major), `${from}-${major}`];
-  stdoutOf(await run(node, [programs[from], "install"], ground));
-  const tender = ground.start(name, node, [programs[from], "run"]);
-  const scene = await sceneIn(sandbox, name);
-  await scene.blueprint([scene.addon("cni"), scene.addon("dns", { dependsOn: ["cni"] })]);
-  await scene.cluster("one", "a");
-  await scene.untilBlueprint("platform", "Available");
-  expect(await scene.revisions("a", "dns")).toEqual(["1 deployed"]);
+  const [{ testEnv }, node, name] = [sandbox, nodeOf(major), `${from}-${major}`];
+  stdoutOf(await run(node, [programs[from], "install"], testEnv));
+  const tender = testEnv.start(name, node, [programs[from], "run"]);
+  const fixture = await fixtureIn(sandbox, name);
+  await fixture.blueprint([fixture.addon("cni"), fixture.addon("dns", { dependsOn: ["cni"] })]);
+  await fixture.cluster("one", "a");
+  await fixture.untilBlueprint("platform", "Available");
+  expect(await fixture.revisions("a", "dns")).toEqual(["1 deployed"]);
   expect(await tender.stop("SIGTERM")).toBe(0);
   expect(tender.log()).toMatch(/^(\{"level":"info".*\n)+$/);
 });

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { deletionPolicy } from "./fields.ts";
 import type { Namespaced } from "./object.ts";
-import { commonStatus, finding, time } from "./status.ts";
+import { commonStatus, phaseStatus, time } from "./status.ts";
 
 export const addonSpec = z.object({
   cluster: z.string().describe("The TargetCluster, in this namespace."),
@@ -47,7 +47,7 @@ export const addonSpec = z.object({
     .describe("The Flux source of the wanted chart, then the one that it comes from."),
 });
 
-const health = finding.extend({
+const health = phaseStatus.extend({
   digest: z.string().describe("The release's spec that this is about."),
   wasAvailable: z.boolean().describe("Whether it has been Available at this spec."),
   progress: z

@@ -1,16 +1,20 @@
 import type { Namespaced } from "./object.ts";
-import { type Cause, type Counts, type Finding, PHASES, type Phase } from "./status.ts";
+import { type Cause, type Counts, PHASES, type Phase, type PhaseStatus } from "./status.ts";
 
 export const MAX_CAUSES = 5;
 
-export const waiting = (reason: string, message: string): Finding => ({ phase: "Waiting", reason, message });
-export const progressing = (reason: string, message: string): Finding => ({ phase: "Progressing", reason, message });
-export const unhealthy = (reason: string, message: string): Finding => ({ phase: "Unhealthy", reason, message });
-export const suspended = (message: string): Finding => ({ phase: "Suspended", reason: "Suspended", message });
-export const available = (message: string): Finding => ({ phase: "Available", reason: "Available", message });
+export const waiting = (reason: string, message: string): PhaseStatus => ({ phase: "Waiting", reason, message });
+export const progressing = (reason: string, message: string): PhaseStatus => ({
+  phase: "Progressing",
+  reason,
+  message,
+});
+export const unhealthy = (reason: string, message: string): PhaseStatus => ({ phase: "Unhealthy", reason, message });
+export const suspended = (message: string): PhaseStatus => ({ phase: "Suspended", reason: "Suspended", message });
+export const available = (message: string): PhaseStatus => ({ phase: "Available", reason: "Available", message });
 
 /** Drops whatever else a wider type carries. */
-export function findingOf({ phase, reason, message }: Finding): Finding {
+export function phaseStatusOf({ phase, reason, message }: PhaseStatus): PhaseStatus {
   return { phase, reason, message };
 }
 
@@ -35,13 +39,13 @@ export function countPhases(items: readonly { phase: Phase }[]): Counts {
   };
 }
 
-export const removing = (reason: string, message: string): Finding => ({ phase: "Removing", reason, message });
+export const removing = (reason: string, message: string): PhaseStatus => ({ phase: "Removing", reason, message });
 
 /** A status about an earlier spec is not believed. */
-export function reportedFinding({
+export function reportedPhase({
   metadata,
   status = {},
-}: Namespaced<unknown, Partial<Finding> & { observedGeneration?: number }>): Finding {
+}: Namespaced<unknown, Partial<PhaseStatus> & { observedGeneration?: number }>): PhaseStatus {
   const { phase, reason = "", message = "", observedGeneration } = status;
   if (phase && observedGeneration === metadata.generation) return { phase, reason, message };
   return progressing("Unseen", "Tender has not seen this spec yet; if that lasts, check that it is running");

@@ -5,7 +5,7 @@ export const PHASES = ["Unhealthy", "Progressing", "Waiting", "Removing", "Suspe
 
 export const time = z.string().meta({ format: "date-time" });
 
-export const finding = z.object({
+export const phaseStatus = z.object({
   phase: z.enum(PHASES).describe("The state in one word."),
   reason: z.string().describe("The cause in one word."),
   message: z.string().describe("The root cause, and what to do about it."),
@@ -20,13 +20,13 @@ const condition = z.object({
   lastTransitionTime: time.describe("When its status last changed."),
 });
 
-export const commonStatus = finding.extend({
+export const commonStatus = phaseStatus.extend({
   observedGeneration: z.int().describe("The generation that this status describes."),
   since: time.describe("When the phase last changed."),
   conditions: z.array(condition).describe("Ready, Reconciling and Stalled as kstatus reads them, and any notes."),
 });
 
-export const cause = finding.extend({
+export const cause = phaseStatus.extend({
   addon: z.string().optional().describe("The addon where the trouble starts, unless it is the whole cluster's."),
 });
 
@@ -42,8 +42,8 @@ export const counts = z.object({
   removing: tally("How many are Removing."),
 });
 
-export type Finding = z.infer<typeof finding>;
-export type Phase = Finding["phase"];
+export type PhaseStatus = z.infer<typeof phaseStatus>;
+export type Phase = PhaseStatus["phase"];
 export type CommonStatus = z.infer<typeof commonStatus>;
 export type Cause = z.infer<typeof cause>;
 export type Counts = z.infer<typeof counts>;

@@ -13,7 +13,7 @@ import {
 } from "./fields.ts";
 import type { Namespaced } from "./object.ts";
 import { standing } from "./rollout.ts";
-import { cause, commonStatus, counts, finding, time } from "./status.ts";
+import { cause, commonStatus, counts, phaseStatus, time } from "./status.ts";
 
 const MAX_OVERRIDES = 1000;
 
@@ -122,7 +122,7 @@ const blueprintReport = z.object({
     .optional()
     .describe("Whether any is installed, which makes a new revision an update and not a join."),
   held: z.array(heldChange).optional().describe("The changes that need approval."),
-  phase: finding.shape.phase,
+  phase: phaseStatus.shape.phase,
   cause: cause.optional().describe("The worst cause among its addons."),
 });
 

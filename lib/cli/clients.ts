@@ -1,13 +1,13 @@
 import { createDownloader } from "../engine/downloader.ts";
 import type { WritingClients } from "../engine/reconcile.ts";
-import { Targets } from "../kube/target-clients.ts";
+import { TargetClients } from "../kube/target-clients.ts";
 import { Eks } from "../platform/aws/eks.ts";
 import type { Hub } from "./flags.ts";
 
 /** What a command needs to run a reconciler's reads by itself. */
 export function clientsOf({ client, context }: Hub): WritingClients {
   const eks = new Eks();
-  const targets = new Targets(eks.connection);
+  const targets = new TargetClients(eks.connection);
   const cloud = eks.accessFrom(process.env.TENDER_HUB ?? context);
   return { hub: client, target: (access) => targets.reader(access), cloud, download: createDownloader([]) };
 }

@@ -7,9 +7,9 @@ import { kinds } from "../api/kinds.ts";
 import type { Kind, KubeObject } from "../api/object.ts";
 import { matches, parseSelectorQuery } from "../api/selector.ts";
 import type { TargetCluster } from "../api/target-cluster.ts";
-import { savedWorld } from "../controllers/heal/evidence/from-files.ts";
-import { liveWorld } from "../controllers/heal/evidence/from-hub.ts";
-import type { World } from "../controllers/heal/evidence/gather.ts";
+import { evidenceFromFiles } from "../controllers/heal/evidence/from-files.ts";
+import { evidenceFromHub } from "../controllers/heal/evidence/from-hub.ts";
+import type { EvidenceSource } from "../controllers/heal/evidence/gather.ts";
 import { type Survey, survey } from "../controllers/heal/survey.ts";
 import { isUnseen } from "../flux/release-state.ts";
 import type { HelmRelease } from "../flux/types.ts";
@@ -70,7 +70,7 @@ export async function examiner(name: string | undefined, flags: ExamineFlags): P
   if (flags.filename) {
     const { objects, newest } = await readSaved(flags.filename);
     const place = {
-      world: savedWorld(objects),
+      evidenceSource: evidenceFromFiles(objects),
       namespace: flags.allNamespaces ? undefined : flags.namespace,
       now: flags.now ?? newest,
       isLive: false,
@@ -90,7 +90,7 @@ export async function examiner(name: string | undefined, flags: ExamineFlags): P
   return () =>
     examine(
       {
-        world: liveWorld(clients, { quotesAll: true }),
+        evidenceSource: evidenceFromHub(clients, { quotesAll: true }),
         namespace: namespaceOf(flags, hub),
         now: flags.now ?? Date.now(),
         isLive: true,
@@ -101,25 +101,25 @@ export async function examiner(name: string | undefined, flags: ExamineFlags): P
 }
 
 async function examine(
-  place: { world: World; namespace?: string; now: number; isLive: boolean },
+  place: { evidenceSource: EvidenceSource; namespace?: string; now: number; isLive: boolean },
   name: string | undefined,
   flags: ExamineFlags,
 ): Promise<Examination> {
-  const { world, namespace, now, isLive } = place;
+  const { evidenceSource, namespace, now, isLive } = place;
   const selector = parseSelectorQuery(flags.selector ?? "");
   const isAsked = ({ metadata }: KubeObject): boolean =>
     (!name || metadata.name === name) && matches(selector, metadata.labels);
   const optional = async <T extends KubeObject>(kind: Kind, within = namespace): Promise<T[]> =>
-    (await orUnknown(() => world.hub.list<T>(kind, { namespace: within }))) ?? [];
+    (await orUnknown(() => evidenceSource.hub.list<T>(kind, { namespace: within }))) ?? [];
 
   // Live, a list that is refused is an error. In a file it is only empty.
   const inScope = isLive
-    ? await world.hub.list<HelmRelease>(kinds.helmRelease, { namespace })
+    ? await evidenceSource.hub.list<HelmRelease>(kinds.helmRelease, { namespace })
     : await optional<HelmRelease>(kinds.helmRelease);
   const asked = inScope.filter(isAsked);
   const everywhere = namespace && asked.some(isUnseen) ? await optional<HelmRelease>(kinds.helmRelease, "") : [];
   const [found, addons, blueprints, clusters] = await Promise.all([
-    survey(world, asked, everywhere.length > 0 ? everywhere : inScope, now),
+    survey(evidenceSource, asked, everywhere.length > 0 ? everywhere : inScope, now),
     optional<Addon>(kinds.addon),
     optional<Blueprint>(kinds.blueprint),
     optional<TargetCluster>(kinds.targetCluster),

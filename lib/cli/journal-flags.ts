@@ -11,7 +11,7 @@ import { AWS_SETTINGS } from "../platform/aws/settings.ts";
 import { FolderStore } from "../telemetry/journal/folder-store.ts";
 import type { JournalRecord } from "../telemetry/journal/record.ts";
 import { type Search, search } from "../telemetry/journal/search.ts";
-import type { Store } from "../telemetry/journal/store.ts";
+import type { JournalStore } from "../telemetry/journal/store.ts";
 import { oneLine } from "../util/strings.ts";
 import { EXIT_ERROR } from "./errors.ts";
 
@@ -25,7 +25,7 @@ export function journalOption(choices = "a folder, or s3://BUCKET"): Option {
     .default(join(envPaths("tender", { suffix: "" }).log, "journal"));
 }
 
-export function storeAt(place: string, maxMib = Number.POSITIVE_INFINITY): Store {
+export function storeAt(place: string, maxMib = Number.POSITIVE_INFINITY): JournalStore {
   if (!place.startsWith("s3://")) return new FolderStore(place, maxMib * 2 ** 20);
   const bucket = /^s3:\/\/([a-z0-9.-]+)\/?$/.exec(place)?.[1];
   if (!bucket) throw new Error("--journal takes a whole bucket, as in the stack's Journal output: s3://BUCKET");

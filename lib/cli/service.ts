@@ -1,6 +1,6 @@
 // What `run` and `watch` share.
 import { Command, InvalidArgumentError, Option } from "commander";
-import { Pulse } from "../engine/watcher/watch-health.ts";
+import { WatchHealth } from "../engine/watcher/watch-health.ts";
 import { DEFAULT_WATCH_SECONDS } from "../kube/list-watch.ts";
 import { type Address, serveMonitor } from "../platform/process/monitor.ts";
 import { createLogger, type Logger } from "../telemetry/log.ts";
@@ -12,7 +12,7 @@ export type ServiceFlags = ClusterFlags & { logLevel: string; listen?: Address; 
 export interface Service extends Hub {
   log: Logger;
   metrics: PrometheusMetrics;
-  pulse: Pulse;
+  watchHealth: WatchHealth;
   signal: AbortSignal;
 }
 
@@ -30,9 +30,14 @@ export function serviceCommand(name: string): Command {
 
 export async function runService(flags: ServiceFlags, work: (service: Service) => Promise<void>): Promise<void> {
   const hub = openHub(flags);
-  const [metrics, pulse] = [new PrometheusMetrics(), new Pulse(Math.ceil(flags.watchPeriod / 1000), Date.now)];
-  const close = flags.listen && (await serveMonitor(flags.listen, pulse, metrics));
-  await work({ ...hub, log: createLogger(flags.logLevel), metrics, pulse, signal: untilStopped() }).finally(close);
+  const [metrics, watchHealth] = [
+    new PrometheusMetrics(),
+    new WatchHealth(Math.ceil(flags.watchPeriod / 1000), Date.now),
+  ];
+  const close = flags.listen && (await serveMonitor(flags.listen, watchHealth, metrics));
+  await work({ ...hub, log: createLogger(flags.logLevel), metrics, watchHealth, signal: untilStopped() }).finally(
+    close,
+  );
 }
 
 function parseAddress(text: string): Address {

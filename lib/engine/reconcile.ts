@@ -1,10 +1,10 @@
 import type { Named } from "../api/object.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { type Clients, type Reconciler, refusalKey } from "./contract/reconciler.ts";
+import { type Clients, type Reconciler, writeErrorKey } from "./contract/reconciler.ts";
 import type { Outcome, Trace } from "./trace.ts";
-import { Actor } from "./writer.ts";
+import { Writer } from "./writer.ts";
 
-export interface Pass {
+export interface Result {
   outcomes: Outcome[];
   /** Something changed under it, and the later steps were left out. */
   stale: boolean;
@@ -22,25 +22,25 @@ export async function reconcile<Snapshot>(
   key: Named,
   now: number,
   trace: Trace = { outcomes: [] },
-): Promise<Pass> {
+): Promise<Result> {
   const { outcomes } = trace;
   const observation = await reconciler.observe(clients, key, now);
   if (!observation) return { outcomes, stale: false };
 
   const { snapshot } = observation;
   trace.snapshot = snapshot;
-  const actor = new Actor(clients.hub.as(reconciler.fieldManager), observation, now);
+  const writer = new Writer(clients.hub.as(reconciler.fieldManager), observation, now);
   let decision = reconciler.decide(snapshot, now, {});
   trace.decision = decision;
   for (let step = 0; step < decision.steps.length; step++) {
     if (clients.isHurried && step === decision.canWaitFrom && !trace.afterRefusals)
       return { outcomes, stale: false, isCut: true };
-    const results = await actor.step(decision.steps[step] ?? [], outcomes);
+    const results = await writer.step(decision.steps[step] ?? [], outcomes);
     if (results.some(({ is }) => is === "stale")) return { outcomes, stale: true };
     if (!results.some(({ is }) => is === "refused")) continue;
     const refusals = Object.fromEntries(
       outcomes.flatMap((outcome) =>
-        outcome.is === "refused" ? [[refusalKey(outcome.action.ref, outcome.action.on), outcome.message]] : [],
+        outcome.is === "refused" ? [[writeErrorKey(outcome.action.ref, outcome.action.on), outcome.message]] : [],
       ),
     );
     decision = reconciler.decide(snapshot, now, refusals);

@@ -1,4 +1,4 @@
-import type { Action, Decision, Refusals } from "./contract/reconciler.ts";
+import type { Action, Decision, WriteErrors } from "./contract/reconciler.ts";
 
 export type Outcome = { action: Action } & (
   | { is: "done" }
@@ -12,6 +12,6 @@ export type Outcome = { action: Action } & (
 export interface Trace {
   snapshot?: unknown;
   decision?: Decision;
-  afterRefusals?: { refusals: Refusals; decision: Decision };
+  afterRefusals?: { refusals: WriteErrors; decision: Decision };
   outcomes: Outcome[];
 }

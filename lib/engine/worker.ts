@@ -1,12 +1,12 @@
 import { describe } from "../api/object.ts";
 import { ApiError, hasStatus, UnreachableError } from "../kube/reader.ts";
-import { Targets } from "../kube/target-clients.ts";
-import { type Occasion, recordOf } from "../telemetry/journal/record.ts";
+import { TargetClients } from "../kube/target-clients.ts";
+import { type Invocation, journalRecordOf } from "../telemetry/journal/record.ts";
 import { causeOf, framesOf } from "../telemetry/log.ts";
 import type { Downloader } from "./contract/reconciler.ts";
 import { createDownloader } from "./downloader.ts";
 import { type Delivery, isRoutine, type Key, keyId, type Message, messageFor, timerFor } from "./queue.ts";
-import { type Pass, reconcile } from "./reconcile.ts";
+import { type Result, reconcile } from "./reconcile.ts";
 import { type Reconcilers, reconcilers } from "./reconcilers.ts";
 import type { Services } from "./services.ts";
 import { Glances } from "./sweep/glance.ts";
@@ -23,7 +23,7 @@ export class Worker {
   readonly #services: Services;
   readonly #reconcilers: Reconcilers;
   readonly #download: Downloader;
-  readonly #targets: Targets;
+  readonly #targets: TargetClients;
   readonly #glances = new Glances();
   /** Until when each hub that was silent, or asked for a pause, is left alone. */
   readonly #restingHubs = new Map<string, number>();
@@ -32,7 +32,7 @@ export class Worker {
     this.#services = services;
     this.#download = createDownloader(services.allowFetch ?? []);
     this.#reconcilers = reconcilers(services.maxForced);
-    this.#targets = new Targets(services.eks?.connection);
+    this.#targets = new TargetClients(services.eks?.connection);
   }
 
   /** An expected failure is queued again, so that it does not block its key. It rejects only on a crash. */
@@ -43,24 +43,24 @@ export class Worker {
     if (clock() < (this.#restingHubs.get(message.hub) ?? 0))
       return this.#later(message, "deferred", HUB_REST_MS, message.failures);
     for (let reads = 1; reads <= READS_PER_MESSAGE; reads++) {
-      const occasion = { message, messageId, now: clock() };
+      const invocation = { message, messageId, now: clock() };
       const trace: Trace = { outcomes: [] };
-      let pass: Pass;
+      let result: Result;
       try {
-        pass = await this.#reconcile(occasion, trace, reads === 1 && lagMs > BACKLOG_MS && !isRoutine(message));
+        result = await this.#reconcile(invocation, trace, reads === 1 && lagMs > BACKLOG_MS && !isRoutine(message));
       } catch (error) {
-        return this.#fail(occasion, trace, error);
+        return this.#fail(invocation, trace, error);
       }
-      this.#record(occasion, trace);
-      metrics.record("reconciles", 1, pass.stale ? "stale" : "done");
-      if (pass.isCut) return this.#services.queue.send([messageFor(message, "status", `status:${occasion.now}`)]);
-      if (pass.lookAgainMs !== undefined) return this.#later(message, "timer", pass.lookAgainMs);
-      if (!pass.stale) return;
+      this.#record(invocation, trace);
+      metrics.record("reconciles", 1, result.stale ? "stale" : "done");
+      if (result.isCut) return this.#services.queue.send([messageFor(message, "status", `status:${invocation.now}`)]);
+      if (result.lookAgainMs !== undefined) return this.#later(message, "timer", result.lookAgainMs);
+      if (!result.stale) return;
     }
     return this.#later(message, "conflict", 0);
   }
 
-  async #reconcile({ message, now }: Occasion, trace: Trace, isHurried: boolean): Promise<Pass> {
+  async #reconcile({ message, now }: Invocation, trace: Trace, isHurried: boolean): Promise<Result> {
     const { hubs, log, eks } = this.#services;
     const { namespace, name, kind } = message;
     const hub = await hubs.client(message.hub);
@@ -76,16 +76,16 @@ export class Worker {
       isHurried,
     };
     const reconciler = this.#reconcilers[kind];
-    const atRest = await this.#glances.passAtRest(reconciler, clients, message, now);
+    const atRest = await this.#glances.resultAtRest(reconciler, clients, message, now);
     return atRest ?? reconcile(reconciler, clients, { namespace, name }, now, trace);
   }
 
-  async #fail(occasion: Occasion, trace: Trace, error: unknown): Promise<void> {
-    const { message, messageId } = occasion;
+  async #fail(invocation: Invocation, trace: Trace, error: unknown): Promise<void> {
+    const { message, messageId } = invocation;
     const { hubs, log, metrics, clock } = this.#services;
     const isExpected = error instanceof ApiError || error instanceof UnreachableError;
     const about = { key: keyId(message), messageId, cause: causeOf(error) };
-    this.#record(occasion, trace, about.cause);
+    this.#record(invocation, trace, about.cause);
     metrics.record("reconciles", 1, isExpected ? "failed" : "crashed");
     if (!isExpected) {
       log.error({ ...about, frames: framesOf(error) }, "a reconcile crashed");
@@ -100,11 +100,12 @@ export class Worker {
     return this.#later(message, "retry", Math.min(MOST_BACKOFF_MS, 500 * 2 ** failures), failures);
   }
 
-  #record(occasion: Occasion, trace: Trace, failure?: string): void {
+  #record(invocation: Invocation, trace: Trace, failure?: string): void {
     const { journal, log, metrics } = this.#services;
-    const { message, messageId } = occasion;
+    const { message, messageId } = invocation;
     const { outcomes } = trace;
-    const record = journal && (failure || outcomes.length > 0) ? recordOf(occasion, trace, failure) : undefined;
+    const record =
+      journal && (failure || outcomes.length > 0) ? journalRecordOf(invocation, trace, failure) : undefined;
     if (record) journal?.add(record);
     for (const { action, is } of outcomes) {
       metrics.record("writes", 1, is);

@@ -4,14 +4,14 @@ import { hashedName } from "../api/names.ts";
 import { type KubeObject, type Manifest, type Ref, refOf, type Version, versionOf } from "../api/object.ts";
 import { KubeClient } from "../kube/client.ts";
 import { ApiError, hasStatus, UnreachableError } from "../kube/reader.ts";
-import { type Action, type EventNote, type Observation, refusalKey, type Sealed } from "./contract/reconciler.ts";
+import { type Action, type EventSpec, type Observation, type Sealed, writeErrorKey } from "./contract/reconciler.ts";
 import { timestamp } from "./contract/status.ts";
 import type { Outcome } from "./trace.ts";
 
 const PARALLEL_WRITES = 16;
 
 /** Carries out the actions of one decision. */
-export class Actor {
+export class Writer {
   readonly #hub: KubeClient;
   readonly #target?: KubeClient;
   readonly #bodies: ReadonlyMap<string, Manifest>;
@@ -58,9 +58,9 @@ export class Actor {
     const { ref } = action;
     const client = action.on ? this.#target : this.#hub;
     if (!client) throw new Error("the decision writes to a target that was not observed");
-    const id = `${ref.apiVersion} ${refusalKey(ref, action.on)}`;
+    const id = `${ref.apiVersion} ${writeErrorKey(ref, action.on)}`;
     const over = this.#written.get(id) ?? ("over" in action ? action.over : undefined);
-    const noting = async (write: Promise<KubeObject>, event?: EventNote): Promise<void> => {
+    const noting = async (write: Promise<KubeObject>, event?: EventSpec): Promise<void> => {
       const object = await write;
       this.#written.set(id, versionOf(object));
       await this.#announceWrite(object, event);
@@ -94,7 +94,7 @@ export class Actor {
   }
 
   /** Only the worker whose write landed gets here, so a change has one Event however often it is decided. */
-  async #announceWrite(object: KubeObject, event: EventNote | undefined): Promise<void> {
+  async #announceWrite(object: KubeObject, event: EventSpec | undefined): Promise<void> {
     const version = versionOf(object);
     // An Event that cannot be made does not undo the write, nor make it a refused one.
     if (event)
@@ -103,7 +103,7 @@ export class Actor {
       );
   }
 
-  async #announce(involvedObject: Ref & Version, name: string, event: EventNote): Promise<void> {
+  async #announce(involvedObject: Ref & Version, name: string, event: EventSpec): Promise<void> {
     const time = timestamp(this.#now);
     await this.#hub.create({
       ...kinds.event,

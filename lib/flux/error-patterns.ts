@@ -1,7 +1,7 @@
 // Every phrase that a rule looks for in the words of Flux, Helm or an API server. Their wording differs between
 // versions. The journal keeps what these match and nothing else, so no match may take in more than an object's name.
 
-export const PHRASES = {
+export const ERROR_PATTERNS = {
   timeout:
     /context deadline exceeded|exceed context deadline|timeout waiting for|timed out waiting for|failed early due to stalled resources|not ready\. status: /i,
   hook: /failed (pre|post)-(install|upgrade|rollback)|(pre|post)-(install|upgrade|rollback) hooks? failed|\bhook [\w-]+ [\w./-]+ failed/i,
@@ -56,8 +56,8 @@ export const PHRASES = {
 } as const;
 
 /** A message cut down to its phrases. Every rule reads in it what it reads in the whole. */
-export function gistOf(message: string): string {
-  const spans = Object.values(PHRASES)
+export function redactedMessage(message: string): string {
+  const spans = Object.values(ERROR_PATTERNS)
     .flatMap((phrase) => (phrase.global ? [...message.matchAll(phrase)] : [phrase.exec(message)]))
     .filter((match) => match !== null)
     .map(({ index, 0: text }) => ({ from: index, to: index + text.length }))

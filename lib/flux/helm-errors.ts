@@ -1,5 +1,5 @@
 // Kinds of Helm failure. One message can hold several errors.
-import { PHRASES } from "./error-patterns.ts";
+import { ERROR_PATTERNS } from "./error-patterns.ts";
 
 type PermanentCause = (typeof PERMANENT)[number][0];
 
@@ -12,37 +12,37 @@ export type Failure =
 
 /** Those that no retry can help, in the order in which they are tried. */
 const PERMANENT = [
-  ["UninstallInterrupted", PHRASES.uninstallInterrupted, ""],
-  ["NameInUse", PHRASES.nameInUse, "Set spec.install.replace: true, or drop spec.uninstall.keepHistory."],
+  ["UninstallInterrupted", ERROR_PATTERNS.uninstallInterrupted, ""],
+  ["NameInUse", ERROR_PATTERNS.nameInUse, "Set spec.install.replace: true, or drop spec.uninstall.keepHistory."],
   [
     "RemovedApi",
-    PHRASES.removedApi,
+    ERROR_PATTERNS.removedApi,
     "Helm's stored manifest names an API that the cluster no longer serves. Rewrite it, as with the helm mapkubeapis plugin.",
   ],
   [
     "ReleaseTooLarge",
-    PHRASES.tooLarge,
+    ERROR_PATTERNS.tooLarge,
     "Helm's record is over the limit of a Secret. Shrink or split the chart, or keep files out of it with .helmignore.",
   ],
   [
     "StorageNamespaceMissing",
-    PHRASES.storageNamespaceMissing,
+    ERROR_PATTERNS.storageNamespaceMissing,
     "Helm keeps its record in that namespace on the target. Set spec.storageNamespace to the same as spec.targetNamespace, or create it there.",
   ],
   [
     "ImmutableField",
-    PHRASES.immutable,
+    ERROR_PATTERNS.immutable,
     "That field cannot change. Undo the edit, or delete the object so that Helm creates it anew (--cascade=orphan keeps its pods).",
   ],
   [
     "OwnershipConflict",
-    PHRASES.ownership,
+    ERROR_PATTERNS.ownership,
     "The object belongs to someone else. Take it out of one of the two, or hand it over.",
   ],
-  ["TemplateError", PHRASES.template, "Mend the values or the chart at the place that it names."],
+  ["TemplateError", ERROR_PATTERNS.template, "Mend the values or the chart at the place that it names."],
   [
     "ObjectRefused",
-    PHRASES.refused,
+    ERROR_PATTERNS.refused,
     "The cluster refuses that object. Mend it, or the policy, quota or RBAC rule that is named.",
   ],
 ] as const;
@@ -52,21 +52,21 @@ export function classify(message: string): Failure {
   const permanent = PERMANENT.find(([, pattern]) => pattern.test(message));
   if (permanent) return { is: "permanent", cause: permanent[0], advice: permanent[2] };
 
-  const unserved = PHRASES.unserved.exec(message);
+  const unserved = ERROR_PATTERNS.unserved.exec(message);
   if (unserved?.[1]) return { is: "unserved", kind: unserved[1], apiVersion: unserved[2] };
 
-  const webhook = PHRASES.webhook.exec(message);
+  const webhook = ERROR_PATTERNS.webhook.exec(message);
   if (webhook) {
-    const [, name, namespace] = PHRASES.webhookService.exec(message) ?? [];
+    const [, name, namespace] = ERROR_PATTERNS.webhookService.exec(message) ?? [];
     return { is: "webhook", webhook: webhook[1] ?? "", service: name && namespace ? { namespace, name } : undefined };
   }
-  if (PHRASES.locked.test(message)) return { is: "locked" };
-  if (PHRASES.test.test(message)) return { is: "test" };
-  if (PHRASES.credentials.test(message)) return { is: "credentials" };
-  if (PHRASES.unreachable.test(message)) return { is: "unreachable" };
-  if (PHRASES.hook.test(message))
-    return { is: "hook", timedOut: PHRASES.timeout.test(message) && !PHRASES.hookEnded.test(message) };
-  return { is: PHRASES.timeout.test(message) ? "timeout" : "unknown" };
+  if (ERROR_PATTERNS.locked.test(message)) return { is: "locked" };
+  if (ERROR_PATTERNS.test.test(message)) return { is: "test" };
+  if (ERROR_PATTERNS.credentials.test(message)) return { is: "credentials" };
+  if (ERROR_PATTERNS.unreachable.test(message)) return { is: "unreachable" };
+  if (ERROR_PATTERNS.hook.test(message))
+    return { is: "hook", timedOut: ERROR_PATTERNS.timeout.test(message) && !ERROR_PATTERNS.hookEnded.test(message) };
+  return { is: ERROR_PATTERNS.timeout.test(message) ? "timeout" : "unknown" };
 }
 
 /** Helm's own words, without Flux's introduction. */

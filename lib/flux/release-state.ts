@@ -1,5 +1,5 @@
 import { type Condition, conditionOf } from "../api/object.ts";
-import { PHRASES } from "./error-patterns.ts";
+import { ERROR_PATTERNS } from "./error-patterns.ts";
 import type { HelmRelease } from "./types.ts";
 
 export interface Trouble {
@@ -70,7 +70,7 @@ export function isUnseen({ metadata, status }: HelmRelease): boolean {
 /** The Helm action that Flux says it is running. One that ended in an error leaves its message behind. */
 export function runningAction(release: HelmRelease): { action: string; since: number } | undefined {
   const reconciling = conditionOf(release.status, "Reconciling");
-  const action = PHRASES.running.exec(reconciling?.message ?? "")?.[1];
+  const action = ERROR_PATTERNS.running.exec(reconciling?.message ?? "")?.[1];
   const hasEnded =
     /^(install|upgrade)$/.test(action ?? "") && conditionOf(release.status, "Ready")?.status !== "Unknown";
   return action && !hasEnded ? { action, since: Date.parse(reconciling?.lastTransitionTime ?? "") || 0 } : undefined;

@@ -4,7 +4,7 @@ import type { Kind, KubeObject } from "../api/object.ts";
 import type { KubeClient } from "./client.ts";
 import { ApiError, type ListOptions } from "./reader.ts";
 
-export interface Follower<T> {
+export interface WatchHandler<T> {
   seen(object: T): void;
   gone(uid: string): void;
   /** A whole list has been read. */
@@ -15,7 +15,7 @@ export interface Follower<T> {
   failed?(error: Error): void;
 }
 
-export interface FollowOptions extends Pick<ListOptions, "namespace" | "labelSelector" | "metadataOnly"> {
+export interface ListWatchOptions extends Pick<ListOptions, "namespace" | "labelSelector" | "metadataOnly"> {
   signal: AbortSignal;
   /** The server is asked to end each watch after this long. One that lasts a quarter longer has gone silent. */
   watchSeconds?: number;
@@ -26,11 +26,11 @@ const UNSERVED_POLL_MS = 2000;
 const LEAST_WATCH_MS = 250;
 
 /** Lists, then watches from the list's version, until `signal` aborts. It outlives every failure. */
-export async function follow<T extends KubeObject>(
+export async function listWatch<T extends KubeObject>(
   client: KubeClient,
   kind: Kind,
-  follower: Follower<T>,
-  { signal, watchSeconds = DEFAULT_WATCH_SECONDS, ...scope }: FollowOptions,
+  handler: WatchHandler<T>,
+  { signal, watchSeconds = DEFAULT_WATCH_SECONDS, ...scope }: ListWatchOptions,
 ): Promise<void> {
   let known = new Set<string>();
   let resourceVersion: string | undefined;
@@ -42,25 +42,25 @@ export async function follow<T extends KubeObject>(
       for (const object of page.items) {
         present.add(object.metadata.uid);
         known.add(object.metadata.uid);
-        follower.seen(object);
+        handler.seen(object);
       }
       listed = page.metadata.resourceVersion;
-      follower.heard?.();
+      handler.heard?.();
     }
-    for (const uid of known) if (!present.has(uid)) follower.gone(uid);
+    for (const uid of known) if (!present.has(uid)) handler.gone(uid);
     known = present;
-    follower.synced?.();
-    follower.heard?.();
+    handler.synced?.();
+    handler.heard?.();
     return listed;
   }
 
   function take(type: string, object: T): void {
     if (type === "DELETED") {
       known.delete(object.metadata.uid);
-      follower.gone(object.metadata.uid);
+      handler.gone(object.metadata.uid);
     } else if (type !== "BOOKMARK") {
       known.add(object.metadata.uid);
-      follower.seen(object);
+      handler.seen(object);
     }
     resourceVersion = object.metadata.resourceVersion;
   }
@@ -76,9 +76,9 @@ export async function follow<T extends KubeObject>(
       for await (const event of client.watch<T>(kind, options, stop.signal)) {
         if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message);
         take(event.type, event.object);
-        follower.heard?.();
+        handler.heard?.();
       }
-      follower.heard?.();
+      handler.heard?.();
     } catch (error) {
       // A broken connection resumes where it was. A server that refuses (410 Gone, 504) may have lost that place.
       if (error instanceof ApiError && error.status !== 429) resourceVersion = undefined;
@@ -103,7 +103,7 @@ export async function follow<T extends KubeObject>(
       maxTimeout: 10_000,
       randomize: true,
       signal,
-      onFailedAttempt: ({ error }) => (signal.aborted ? undefined : follower.failed?.(error)),
+      onFailedAttempt: ({ error }) => (signal.aborted ? undefined : handler.failed?.(error)),
     }).catch(() => sleep(UNSERVED_POLL_MS, undefined, { signal }).catch(() => {}));
   }
 }

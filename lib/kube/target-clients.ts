@@ -26,7 +26,7 @@ class TargetClient extends KubeClient {
 }
 
 /** Clients for the targets, kept by their credentials: a rotated kubeconfig gets a new one. */
-export class Targets {
+export class TargetClients {
   readonly #clients: LRUCache<string, TargetClient, TargetAccess>;
 
   constructor(connect: (access: TargetAccess) => Connection = fixedConnection) {

@@ -3,13 +3,19 @@ import { fullName, type Named } from "../api/object.ts";
 import { unhealthy, waiting } from "../api/phases.ts";
 import { formatProblem, orProblem, type Path, ProblemError } from "../api/problem.ts";
 import { matches } from "../api/selector.ts";
-import type { Finding } from "../api/status.ts";
-import type { Kept } from "../controllers/cluster/addons/adoption.ts";
-import type { Note } from "../engine/contract/status.ts";
+import type { PhaseStatus } from "../api/status.ts";
+import type { AdoptedSettings } from "../controllers/cluster/addons/adoption.ts";
+import type { ExtraCondition } from "../engine/contract/status.ts";
 import { own } from "../util/data.ts";
 import { cycleThrough, describeCycle } from "../util/graph.ts";
 import { compareText } from "../util/strings.ts";
-import { type Claim, type ClusterInput, OverrideError, type Rendered, renderAddon } from "./helm-release.ts";
+import {
+  type AddonEntry,
+  type ClusterInput,
+  OverrideError,
+  type RenderedRelease,
+  renderAddon,
+} from "./helm-release.ts";
 import { type RenderedManifest, renderManifest } from "./manifest.ts";
 
 export interface Assignment {
@@ -19,7 +25,7 @@ export interface Assignment {
 }
 
 /** What else is known of the cluster's surroundings. */
-export interface Surroundings {
+export interface PlanContext {
   /** The names of the addons in all Blueprints that could select it. */
   defined: ReadonlySet<string>;
   /** The addons that the Blueprints' present specs give it, whether or not those have reached it. */
@@ -28,7 +34,7 @@ export interface Surroundings {
   joining: ReadonlySet<string>;
   /** The Blueprint that each existing release came from, by addon. */
   incumbents: ReadonlyMap<string, Named | undefined>;
-  kept: ReadonlyMap<string, Kept | undefined>;
+  adoptedSettings: ReadonlyMap<string, AdoptedSettings | undefined>;
 }
 
 export interface PlannedAddon {
@@ -40,14 +46,14 @@ export interface PlannedAddon {
   deletionPolicy: BlueprintAddon["deletionPolicy"];
   /** The addons that must be Available first. All are in the plan, and none leads back here. */
   needs: string[];
-  rendered?: Rendered;
+  rendered?: RenderedRelease;
   manifest?: RenderedManifest;
   /** Why it cannot be written. */
-  problem?: Finding;
-  notes: Note[];
+  problem?: PhaseStatus;
+  notes: ExtraCondition[];
 }
 
-export interface Plan {
+export interface ClusterPlan {
   addons: PlannedAddon[];
   /** Addons that lost to another Blueprint's of the same name. */
   conflicts: { blueprint: Named; addon: string; message: string }[];
@@ -61,57 +67,69 @@ export function isOn(addon: BlueprintAddon, cluster: ClusterInput): boolean {
 }
 
 /** What one cluster should run. Pure, and shared by the reconciler and `tender render`. */
-export function planCluster(cluster: ClusterInput, assignments: readonly Assignment[], around: Surroundings): Plan {
-  const claims = assignments
+export function planCluster(
+  cluster: ClusterInput,
+  assignments: readonly Assignment[],
+  context: PlanContext,
+): ClusterPlan {
+  const entries = assignments
     .toSorted(
       (a, b) => compareText(a.createdAt, b.createdAt) || compareText(fullName(a.blueprint), fullName(b.blueprint)),
     )
-    .flatMap(({ blueprint, spec }) => spec.addons.map((addon, index): Claim => ({ blueprint, spec, addon, index })));
-  const on = claims.filter(({ addon }) => isOn(addon, cluster));
+    .flatMap(({ blueprint, spec }) =>
+      spec.addons.map((addon, index): AddonEntry => ({ blueprint, spec, addon, index })),
+    );
+  const on = entries.filter(({ addon }) => isOn(addon, cluster));
 
-  const winners = new Map<string, Claim>();
-  for (const claim of on) {
-    const incumbent = around.incumbents.get(claim.addon.name);
-    const keeps = incumbent && fullName(incumbent) === fullName(claim.blueprint);
-    if (keeps || !winners.has(claim.addon.name)) winners.set(claim.addon.name, claim);
+  const winners = new Map<string, AddonEntry>();
+  for (const entry of on) {
+    const incumbent = context.incumbents.get(entry.addon.name);
+    const keeps = incumbent && fullName(incumbent) === fullName(entry.blueprint);
+    if (keeps || !winners.has(entry.addon.name)) winners.set(entry.addon.name, entry);
   }
   return {
-    addons: [...winners.values()].map((claim) => planAddon(cluster, claim, winners, around)),
-    conflicts: on.flatMap((claim) => {
-      const winner = winners.get(claim.addon.name) ?? claim;
+    addons: [...winners.values()].map((entry) => planAddon(cluster, entry, winners, context)),
+    conflicts: on.flatMap((entry) => {
+      const winner = winners.get(entry.addon.name) ?? entry;
       const message = inBlueprint(
-        claim,
+        entry,
         ["name"],
         `Blueprint ${fullName(winner.blueprint)} already gives this cluster that addon`,
       );
-      return winner === claim ? [] : { blueprint: claim.blueprint, addon: claim.addon.name, message };
+      return winner === entry ? [] : { blueprint: entry.blueprint, addon: entry.addon.name, message };
     }),
     idleOverrides: Object.entries(cluster.spec.addons ?? {}).flatMap(([name, { enabled }]) => {
-      if (winners.has(name) || around.expected.has(name)) return [];
+      if (winners.has(name) || context.expected.has(name)) return [];
       const path = ["spec", "addons", name];
-      if (!claims.some(({ addon }) => addon.name === name))
+      if (!entries.some(({ addon }) => addon.name === name))
         return formatProblem({ path, message: "no Blueprint gives this cluster such an addon" });
       return enabled ? formatProblem({ path, message: "the addon's `when` does not match this cluster" }) : [];
     }),
   };
 }
 
-function inBlueprint({ blueprint, index }: Claim, path: Path, message: string): string {
+function inBlueprint({ blueprint, index }: AddonEntry, path: Path, message: string): string {
   return `Blueprint ${blueprint.name}: ${formatProblem({ path: ["spec", "addons", index, ...path], message })}`;
 }
 
 function planAddon(
   cluster: ClusterInput,
-  claim: Claim,
-  winners: ReadonlyMap<string, Claim>,
-  around: Surroundings,
+  entry: AddonEntry,
+  winners: ReadonlyMap<string, AddonEntry>,
+  context: PlanContext,
 ): PlannedAddon {
-  const { addon, blueprint } = claim;
+  const { addon, blueprint } = entry;
   const result = orProblem(
     (): Pick<PlannedAddon, "rendered" | "manifest"> =>
       addon.chart
-        ? { rendered: renderAddon(cluster, { ...claim, chart: addon.chart, kept: around.kept.get(addon.name) }) }
-        : { manifest: renderManifest(cluster, claim) },
+        ? {
+            rendered: renderAddon(cluster, {
+              ...entry,
+              chart: addon.chart,
+              adoptedSettings: context.adoptedSettings.get(addon.name),
+            }),
+          }
+        : { manifest: renderManifest(cluster, entry) },
   );
   const inCluster = `TargetCluster ${cluster.metadata.name}`;
   const invalid =
@@ -121,8 +139,8 @@ function planAddon(
           `${result instanceof OverrideError ? inCluster : `Blueprint ${blueprint.name}`}: ${result.message}`,
         )
       : undefined;
-  const problem = invalid ?? orderProblem(claim, winners, around);
-  const unknown = (addon.after ?? []).findIndex((name) => !around.defined.has(name));
+  const problem = invalid ?? orderProblem(entry, winners, context);
+  const unknown = (addon.after ?? []).findIndex((name) => !context.defined.has(name));
   return {
     name: addon.name,
     blueprint,
@@ -130,7 +148,7 @@ function planAddon(
     deletionPolicy: addon.deletionPolicy,
     sourceField: own(cluster.spec.addons, addon.name)?.version
       ? `${inCluster}: spec.addons.${addon.name}.version`
-      : `Blueprint ${blueprint.name}: spec.addons[${claim.index}].${addon.chart ? "chart" : "manifest"}`,
+      : `Blueprint ${blueprint.name}: spec.addons[${entry.index}].${addon.chart ? "chart" : "manifest"}`,
     needs: problem ? [] : edgesOf(addon).filter((name) => winners.has(name)),
     ...(result instanceof ProblemError ? {} : result),
     problem,
@@ -141,7 +159,7 @@ function planAddon(
             {
               type: "UnknownAfter",
               reason: "UnknownAddon",
-              message: inBlueprint(claim, ["after", unknown], "no Blueprint has such an addon, so it is ignored"),
+              message: inBlueprint(entry, ["after", unknown], "no Blueprint has such an addon, so it is ignored"),
             },
           ],
   };
@@ -152,18 +170,18 @@ function edgesOf(addon: BlueprintAddon | undefined): string[] {
 }
 
 function orderProblem(
-  claim: Claim,
-  winners: ReadonlyMap<string, Claim>,
-  { defined, joining }: Surroundings,
-): Finding | undefined {
-  const { name, dependsOn = [], after = [] } = claim.addon;
+  entry: AddonEntry,
+  winners: ReadonlyMap<string, AddonEntry>,
+  { defined, joining }: PlanContext,
+): PhaseStatus | undefined {
+  const { name, dependsOn = [], after = [] } = entry.addon;
   const edge = (to: string): Path =>
     dependsOn.includes(to) ? ["dependsOn", dependsOn.indexOf(to)] : ["after", after.indexOf(to)];
 
   const cycle = cycleThrough(name, (node) => edgesOf(winners.get(node)?.addon));
-  if (cycle) return unhealthy("DependencyCycle", inBlueprint(claim, edge(cycle[1] ?? name), describeCycle(cycle)));
+  if (cycle) return unhealthy("DependencyCycle", inBlueprint(entry, edge(cycle[1] ?? name), describeCycle(cycle)));
 
-  const coming = edgesOf(claim.addon).find((other) => !winners.has(other) && joining.has(other));
+  const coming = edgesOf(entry.addon).find((other) => !winners.has(other) && joining.has(other));
   if (coming)
     return waiting("DependencyNotAvailable", `waits for ${coming}, whose Blueprint has not reached this cluster yet`);
 
@@ -173,10 +191,10 @@ function orderProblem(
     ? waiting(
         "DependencyOff",
         inBlueprint(
-          claim,
+          entry,
           edge(absent),
           `${absent} is off on this cluster: switch it on, or use \`after\` if only the order matters`,
         ),
       )
-    : unhealthy("UnknownDependency", inBlueprint(claim, edge(absent), `no Blueprint has an addon named ${absent}`));
+    : unhealthy("UnknownDependency", inBlueprint(entry, edge(absent), `no Blueprint has an addon named ${absent}`));
 }

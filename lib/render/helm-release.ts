@@ -9,7 +9,7 @@ import type { Kind, Manifest, Named } from "../api/object.ts";
 import { type Path, ProblemError } from "../api/problem.ts";
 import { matches } from "../api/selector.ts";
 import type { TargetClusterSpec } from "../api/target-cluster.ts";
-import type { Kept } from "../controllers/cluster/addons/adoption.ts";
+import type { AdoptedSettings } from "../controllers/cluster/addons/adoption.ts";
 import type { SourceId } from "../flux/source-state.ts";
 import type { HelmReleaseSpec } from "../flux/types.ts";
 import { asStored, type Mapping, own } from "../util/data.ts";
@@ -25,16 +25,16 @@ export interface ClusterInput {
 }
 
 /** One entry of a Blueprint's `addons`. */
-export interface Claim {
+export interface AddonEntry {
   blueprint: Named;
   spec: BlueprintSpec;
   addon: BlueprintAddon;
   index: number;
 }
 
-export type ChartClaim = Claim & { chart: Chart; kept?: Kept };
+export type ChartEntry = AddonEntry & { chart: Chart; adoptedSettings?: AdoptedSettings };
 
-export interface Rendered {
+export interface RenderedRelease {
   release: Manifest & { metadata: Named; spec: HelmReleaseSpec };
   digest: string;
   /** The source that the release names. */
@@ -55,29 +55,30 @@ export interface ValueLayer {
 /** A problem in the TargetCluster, where all others are in the Blueprint. */
 export class OverrideError extends ProblemError {}
 
-export function scopeOf(cluster: ClusterInput, { spec }: Pick<Claim, "spec">): Scope {
+export function scopeOf(cluster: ClusterInput, { spec }: Pick<AddonEntry, "spec">): Scope {
   return { cluster: cluster.metadata, vars: { ...spec.variables, ...cluster.spec.variables } };
 }
 
-export function timeoutOf(cluster: ClusterInput, { addon }: Claim): string {
+export function timeoutOf(cluster: ClusterInput, { addon }: AddonEntry): string {
   return own(cluster.spec.addons, addon.name)?.timeout ?? addon.timeout ?? DEFAULT_TIMEOUT;
 }
 
 /** The objects that one chart addon gives for one cluster. Throws a ProblemError. */
-export function renderAddon(cluster: ClusterInput, claim: ChartClaim): Rendered {
-  const { addon, spec: blueprint, kept } = claim;
-  const scope = scopeOf(cluster, claim);
-  const at = ["spec", "addons", claim.index];
-  const { chart, upstream, sources } = renderSources(cluster, claim, scope);
+export function renderAddon(cluster: ClusterInput, entry: ChartEntry): RenderedRelease {
+  const { addon, spec: blueprint, adoptedSettings } = entry;
+  const scope = scopeOf(cluster, entry);
+  const at = ["spec", "addons", entry.index];
+  const { chart, upstream, sources } = renderSources(cluster, entry, scope);
   const {
     install,
     upgrade,
     retryInterval = "1m",
     ...options
-  } = expandData(claim.chart.release ?? {}, scope, [...at, "chart", "release"]);
-  const impliesFlux = (kept?.fluxWaits && !addon.readiness) || options.test?.enable || options.healthCheckExprs?.length;
+  } = expandData(entry.chart.release ?? {}, scope, [...at, "chart", "release"]);
+  const impliesFlux =
+    (adoptedSettings?.fluxWaits && !addon.readiness) || options.test?.enable || options.healthCheckExprs?.length;
   const wait = impliesFlux || [addon.readiness, cluster.spec.readiness].includes("Flux") ? {} : { disableWait: true };
-  const namespace = addon.namespace ?? kept?.targetNamespace ?? addon.name;
+  const namespace = addon.namespace ?? adoptedSettings?.targetNamespace ?? addon.name;
   const strategy = { name: "RetryOnFailure", retryInterval };
   const metadataOf = (field: "labels" | "annotations"): Record<string, string> =>
     Object.fromEntries(
@@ -86,7 +87,7 @@ export function renderAddon(cluster: ClusterInput, claim: ChartClaim): Rendered 
         expandText(text, scope, ["spec", "releaseMetadata", field, key]),
       ]),
     );
-  const layers = valueLayers(cluster, claim, scope);
+  const layers = valueLayers(cluster, entry, scope);
   const values = layers.map((layer) => layer.values).reduce(mergeValues);
 
   const spec = asStored({
@@ -95,15 +96,15 @@ export function renderAddon(cluster: ClusterInput, claim: ChartClaim): Rendered 
     ...options,
     chartRef: chart,
     kubeConfig: cluster.spec.kubeConfig && { ...cluster.spec.kubeConfig, externalKey: undefined },
-    releaseName: renderReleaseName(claim, scope),
+    releaseName: renderReleaseName(entry, scope),
     targetNamespace: namespace,
-    storageNamespace: kept?.targetNamespace === namespace ? kept.storageNamespace : namespace,
-    timeout: timeoutOf(cluster, claim),
+    storageNamespace: adoptedSettings?.targetNamespace === namespace ? adoptedSettings.storageNamespace : namespace,
+    timeout: timeoutOf(cluster, entry),
     // On both: the retry of a failed install is an upgrade.
     install: { createNamespace: true, ...install, ...wait, strategy },
     upgrade: { ...upgrade, ...wait, strategy },
-    valuesFrom: claim.chart.valuesFrom?.length
-      ? claim.chart.valuesFrom.map((each, index) => ({
+    valuesFrom: entry.chart.valuesFrom?.length
+      ? entry.chart.valuesFrom.map((each, index) => ({
           ...each,
           name: expandText(each.name, scope, [...at, "chart", "valuesFrom", index, "name"]),
         }))
@@ -112,12 +113,12 @@ export function renderAddon(cluster: ClusterInput, claim: ChartClaim): Rendered 
   });
   const labels = {
     ...metadataOf("labels"),
-    ...ownerLabels(cluster.metadata.name, addon.name, claim.blueprint),
+    ...ownerLabels(cluster.metadata.name, addon.name, entry.blueprint),
   };
   const annotations = asStored({
     ...metadataOf("annotations"),
     [ANNOTATIONS.deletionPolicy]: addon.deletionPolicy === "Orphan" ? "Orphan" : undefined,
-    [ANNOTATIONS.adopted]: kept && stringify(kept),
+    [ANNOTATIONS.adopted]: adoptedSettings && stringify(adoptedSettings),
   }) as Record<string, string>;
   const releaseDigest = digest({ spec, labels, annotations });
   const metadata = {
@@ -129,8 +130,8 @@ export function renderAddon(cluster: ClusterInput, claim: ChartClaim): Rendered 
   return { release: { ...kinds.helmRelease, metadata, spec }, digest: releaseDigest, chart, upstream, sources, layers };
 }
 
-function renderReleaseName({ addon, chart, kept, index }: ChartClaim, scope: Scope): string {
-  if (!chart.releaseName) return kept?.releaseName ?? addon.name;
+function renderReleaseName({ addon, chart, adoptedSettings, index }: ChartEntry, scope: Scope): string {
+  if (!chart.releaseName) return adoptedSettings?.releaseName ?? addon.name;
   const path = ["spec", "addons", index, "chart", "releaseName"];
   const name = expandText(chart.releaseName, scope, path);
   if (!objectName(53).safeParse(name).success)
@@ -141,7 +142,7 @@ function renderReleaseName({ addon, chart, kept, index }: ChartClaim, scope: Sco
 /** Lowest first. */
 function valueLayers(
   cluster: ClusterInput,
-  { addon, chart, index, blueprint }: ChartClaim,
+  { addon, chart, index, blueprint }: ChartEntry,
   scope: Scope,
 ): ValueLayer[] {
   const layer = (owner: string, given: unknown, path: Path): ValueLayer => ({
@@ -161,7 +162,7 @@ function valueLayers(
   ];
 }
 
-function renderVersion(cluster: ClusterInput, { addon, chart, index }: ChartClaim, scope: Scope): string {
+function renderVersion(cluster: ClusterInput, { addon, chart, index }: ChartEntry, scope: Scope): string {
   const override = own(cluster.spec.addons, addon.name)?.version;
   const expand = (text: string, path: Path): string => {
     const version = expandText(text, scope, path);
@@ -177,15 +178,15 @@ function renderVersion(cluster: ClusterInput, { addon, chart, index }: ChartClai
 
 function renderSources(
   cluster: ClusterInput,
-  claim: ChartClaim,
+  entry: ChartEntry,
   scope: Scope,
-): Pick<Rendered, "chart" | "upstream" | "sources"> {
-  const { chart, kept } = claim;
-  const version = renderVersion(cluster, claim, scope);
+): Pick<RenderedRelease, "chart" | "upstream" | "sources"> {
+  const { chart, adoptedSettings } = entry;
+  const version = renderVersion(cluster, entry, scope);
   const existing = ({
     kind,
     name,
-    namespace = claim.blueprint.namespace,
+    namespace = entry.blueprint.namespace,
   }: {
     kind: string;
     name: string;
@@ -199,7 +200,7 @@ function renderSources(
     readable: string,
     spec: Mapping,
   ): { id: SourceId; manifest: Manifest } => {
-    const [labels, annotations] = [claim.spec.releaseMetadata?.labels, claim.spec.releaseMetadata?.annotations].map(
+    const [labels, annotations] = [entry.spec.releaseMetadata?.labels, entry.spec.releaseMetadata?.annotations].map(
       sharedEntries,
     );
     const name = hashedName(readable, { spec, labels, annotations });
@@ -211,7 +212,7 @@ function renderSources(
     };
     return { id: { kind: kind.kind, namespace, name }, manifest: asStored({ ...kind, metadata, spec }) };
   };
-  const url = expandText(chart.repo ?? "", scope, ["spec", "addons", claim.index, "chart", "repo"]).replace(/\/+$/, "");
+  const url = expandText(chart.repo ?? "", scope, ["spec", "addons", entry.index, "chart", "repo"]).replace(/\/+$/, "");
   const repository = shared(
     kinds.helmRepository,
     cluster.metadata.namespace,
@@ -224,7 +225,7 @@ function renderSources(
     version,
     sourceRef: { kind: upstream.kind, name: upstream.name },
     interval: "10m",
-    ...kept?.chart,
+    ...adoptedSettings?.chart,
     ...asStored({ reconcileStrategy: chart.reconcileStrategy, valuesFiles: chart.valuesFiles, verify: chart.verify }),
   });
   return {

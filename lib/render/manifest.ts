@@ -1,7 +1,7 @@
 import type { Manifest } from "../api/object.ts";
 import { ProblemError } from "../api/problem.ts";
 import { own } from "../util/data.ts";
-import { type Claim, type ClusterInput, OverrideError, scopeOf, timeoutOf } from "./helm-release.ts";
+import { type AddonEntry, type ClusterInput, OverrideError, scopeOf, timeoutOf } from "./helm-release.ts";
 import { ManifestError, readManifest } from "./manifest-objects.ts";
 import { expandData, expandText, hasVariable } from "./variables.ts";
 
@@ -17,8 +17,8 @@ export interface RenderedManifest {
 }
 
 /** Throws a ProblemError. */
-export function renderManifest(cluster: ClusterInput, claim: Claim): RenderedManifest {
-  const { addon, index } = claim;
+export function renderManifest(cluster: ClusterInput, entry: AddonEntry): RenderedManifest {
+  const { addon, index } = entry;
   const override = own(cluster.spec.addons, addon.name) ?? {};
   const misplaced = (["version", "values"] as const).find((field) => override[field] !== undefined);
   if (misplaced)
@@ -26,11 +26,11 @@ export function renderManifest(cluster: ClusterInput, claim: Claim): RenderedMan
 
   const { objects, url, digest } = addon.manifest ?? {};
   const at = ["spec", "addons", index, "manifest"];
-  const scope = scopeOf(cluster, claim);
+  const scope = scopeOf(cluster, entry);
   const common = {
     namespace: addon.namespace ?? addon.name,
     keepsDrift: addon.onDrift === "Keep",
-    timeout: timeoutOf(cluster, claim),
+    timeout: timeoutOf(cluster, entry),
     local: !cluster.spec.kubeConfig,
     isShared: !hasVariable(url ?? ""),
   };

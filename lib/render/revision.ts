@@ -3,7 +3,7 @@ import { kinds } from "../api/kinds.ts";
 import { FIELD_MANAGER, hashedName, LABELS, SYSTEM_NAMESPACE } from "../api/names.ts";
 import type { KubeObject, Manifest, Named } from "../api/object.ts";
 import { matches } from "../api/selector.ts";
-import { checkBlueprint } from "./validate.ts";
+import { validateBlueprint } from "./validate.ts";
 
 /** The stored form of one spec of a Blueprint. */
 export interface ControllerRevision extends KubeObject {
@@ -38,7 +38,7 @@ export function revisionManifest({ namespace, name }: Named, spec: BlueprintSpec
 export function specOf(revision: ControllerRevision | undefined, blueprint: Named): BlueprintSpec | undefined {
   const spec = revision?.data?.spec;
   if (!spec || revision.metadata.name !== revisionName(blueprint.name, spec)) return undefined;
-  return checkBlueprint(blueprint.namespace, spec).length === 0 ? spec : undefined;
+  return validateBlueprint(blueprint.namespace, spec).length === 0 ? spec : undefined;
 }
 
 export type Selectors = Pick<BlueprintSpec, "clusterSelector" | "namespaceSelector">;

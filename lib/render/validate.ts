@@ -11,7 +11,7 @@ import { hasVariable, isVariableValue, VARIABLE_TYPES } from "./variables.ts";
 const SYSTEM_ONLY = `only a Blueprint in ${SYSTEM_NAMESPACE} may`;
 
 /** All that is wrong with a Blueprint whatever its clusters are. The CRD cannot tell most of it. */
-export function checkBlueprint(namespace: string, given: unknown): Problem[] {
+export function validateBlueprint(namespace: string, given: unknown): Problem[] {
   const malformed = schemaProblems(blueprintSpec, given, ["spec"]);
   if (malformed.length > 0) return malformed;
   const spec = given as BlueprintSpec;
@@ -25,7 +25,7 @@ export function checkBlueprint(namespace: string, given: unknown): Problem[] {
     ...reservedMetadata(spec),
     ...windowProblems(spec.rollout?.windows),
     ...repeatedStages(spec),
-    ...spec.addons.flatMap((addon, index) => checkAddon(addon, namespace, ["spec", "addons", index])),
+    ...spec.addons.flatMap((addon, index) => validateAddon(addon, namespace, ["spec", "addons", index])),
     ...firstCycle(spec),
   ];
 }
@@ -47,7 +47,7 @@ function reservedMetadata({ releaseMetadata }: BlueprintSpec): Problem[] {
   );
 }
 
-function checkAddon({ chart, manifest, overlays = [] }: BlueprintAddon, namespace: string, at: Path): Problem[] {
+function validateAddon({ chart, manifest, overlays = [] }: BlueprintAddon, namespace: string, at: Path): Problem[] {
   if (!chart)
     return manifest && !oneManifestSource.holds(manifest)
       ? [{ path: [...at, "manifest"], message: oneManifestSource.message }]

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { kinds } from "../api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../api/names.ts";
 import { unhealthy, waiting } from "../api/phases.ts";
-import type { Finding } from "../api/status.ts";
+import type { PhaseStatus } from "../api/status.ts";
 import type { TargetClusterSpec } from "../api/target-cluster.ts";
 import type { Clients, TargetAccess } from "../engine/contract/reconciler.ts";
 import { ApiError, type Reader, UnreachableError } from "../kube/reader.ts";
@@ -14,7 +14,7 @@ import { KubeconfigError, parseTenantKubeconfig } from "./credentials/tenant-kub
 export const TARGET_UNREACHABLE = "TargetUnreachable";
 
 /** A reader for the target, or why there is none. */
-export type Target = { reader: Reader; obstacle?: undefined } | { reader?: undefined; obstacle: Finding };
+export type Target = { reader: Reader; obstacle?: undefined } | { reader?: undefined; obstacle: PhaseStatus };
 
 type KubeConfig = NonNullable<TargetClusterSpec["kubeConfig"]>;
 
@@ -25,7 +25,7 @@ const parsed = new LRUCache<string, TargetAccess>({
   memoMethod: (data) => parseTenantKubeconfig(Buffer.from(data, "base64").toString()),
 });
 
-export function localRefusal({ metadata, spec }: ClusterInput): Finding | undefined {
+export function localRefusal({ metadata, spec }: ClusterInput): PhaseStatus | undefined {
   if (!spec.local || metadata.namespace === SYSTEM_NAMESPACE) return undefined;
   return unhealthy("InvalidSpec", `spec.local: only a TargetCluster in ${SYSTEM_NAMESPACE} may be the hub itself`);
 }
@@ -57,7 +57,7 @@ export async function openRemote(clients: Clients, namespace: string, kubeConfig
 }
 
 /** Rethrows what is no fault of the target's. */
-export function unreadable(error: unknown): Finding {
+export function unreadable(error: unknown): PhaseStatus {
   if (error instanceof UnreachableError) {
     const remedy = "if only Flux can reach it, set spec.kubeConfig.externalKey or spec.readiness: Flux";
     return waiting(TARGET_UNREACHABLE, `the cluster at ${error.message}; ${remedy}`);
@@ -75,13 +75,13 @@ async function readAccess(
   namespace: string,
   secretRef: { name: string; key?: string },
   externalKey: string | undefined,
-): Promise<TargetAccess | Finding> {
+): Promise<TargetAccess | PhaseStatus> {
   const name = `Secret ${namespace}/${secretRef.name}`;
   const secret = await hub.get<{ data?: Record<string, string> }>({ ...kinds.secret, namespace, name: secretRef.name });
   if (!secret)
     return waiting("KubeconfigMissing", `waits for ${name}: create it, or correct spec.kubeConfig.secretRef`);
 
-  const read = (key: string): TargetAccess | Finding => {
+  const read = (key: string): TargetAccess | PhaseStatus => {
     const data = own(secret.data, key);
     if (!data)
       return waiting("KubeconfigMissing", `waits for key ${key} in ${name}: add it, or correct spec.kubeConfig`);

@@ -3,20 +3,20 @@
 import type { Blueprint } from "../api/blueprint.ts";
 import { conditionOf } from "../api/object.ts";
 import type { TargetCluster } from "../api/target-cluster.ts";
-import { findingKey } from "../controllers/heal/survey.ts";
+import { rootCauseKey } from "../controllers/heal/survey.ts";
 import { BLUEPRINT_TROUBLES, HOLDS } from "../telemetry/alerts/fleet-stats.ts";
 import { groupBy } from "../util/data.ts";
 import { compareText } from "../util/strings.ts";
 import { clusterCommand, releaseCommand, tenderCommand } from "./commands.ts";
 import type { HubModel, Verdict } from "./hub.ts";
 import { placeOf } from "./places.ts";
-import type { Matter } from "./views.ts";
+import type { AlertGroup } from "./views.ts";
 
 const PLACES_SHOWN = 12;
 /** A Blueprint tells of these, or they are part of every rollout. */
-const NO_MATTER = [...HOLDS, "ChartPending", "Suspended"];
+const NO_ALERT = [...HOLDS, "ChartPending", "Suspended"];
 
-export function mattersOf(hubs: readonly HubModel[]): Matter[] {
+export function alertGroupsOf(hubs: readonly HubModel[]): AlertGroup[] {
   const single = hubs.flatMap((hub) => [
     ...hub.blueprints.all.flatMap((each) => ofBlueprint(hub.name, each)),
     ...hub.clusters.all.flatMap((each) => ofCluster(hub.name, each)),
@@ -25,7 +25,7 @@ export function mattersOf(hubs: readonly HubModel[]): Matter[] {
   single.sort((a, b) => compareText(JSON.stringify(a.places), JSON.stringify(b.places)));
   return [...groupBy(single, ({ id, needsPerson }) => `${needsPerson} ${id}`)]
     .map(([id, group]) => ({
-      ...(group[0] as Matter),
+      ...(group[0] as AlertGroup),
       id,
       places: group.slice(0, PLACES_SHOWN).flatMap(({ places }) => places),
       count: group.length,
@@ -35,7 +35,7 @@ export function mattersOf(hubs: readonly HubModel[]): Matter[] {
 }
 
 /** What is held harms nothing while it waits. */
-function weightOf({ cause, count, blocked }: Matter): number {
+function weightOf({ cause, count, blocked }: AlertGroup): number {
   return cause === "ChangesHeld" ? 0 : count + blocked;
 }
 
@@ -51,13 +51,13 @@ export function adviceOf(verdict: Verdict): string {
     : prescription.advice;
 }
 
-function ofReleases(hub: string, verdicts: readonly Verdict[]): Matter[] {
+function ofReleases(hub: string, verdicts: readonly Verdict[]): AlertGroup[] {
   const troubled = groupBy(verdicts, ({ root }) => (root ? `${root.namespace}/${root.name}` : ""));
   return verdicts
     .filter(({ id, diagnosis }) => troubled.has(id) && !["Running", "Queued"].includes(diagnosis.cause))
     .map((verdict) => {
       const { id, facts, diagnosis } = verdict;
-      const [place, key] = [placeOf("release", hub, facts.release), findingKey(verdict)];
+      const [place, key] = [placeOf("release", hub, facts.release), rootCauseKey(verdict)];
       return {
         id:
           key === id
@@ -75,11 +75,11 @@ function ofReleases(hub: string, verdicts: readonly Verdict[]): Matter[] {
     });
 }
 
-function ofCluster(hub: string, cluster: TargetCluster): Matter[] {
+function ofCluster(hub: string, cluster: TargetCluster): AlertGroup[] {
   const place = placeOf("cluster", hub, cluster);
   const stall = conditionOf(cluster.status, "Stalled")?.reason;
   return (cluster.status?.causes ?? [])
-    .filter(({ reason }) => !NO_MATTER.includes(reason))
+    .filter(({ reason }) => !NO_ALERT.includes(reason))
     .map(({ phase, reason, addon, message }) => ({
       id: `${reason} ${addon}`,
       needsPerson: phase === "Unhealthy" || reason === stall,
@@ -94,10 +94,10 @@ function ofCluster(hub: string, cluster: TargetCluster): Matter[] {
     }));
 }
 
-function ofBlueprint(hub: string, blueprint: Blueprint): Matter[] {
+function ofBlueprint(hub: string, blueprint: Blueprint): AlertGroup[] {
   const place = placeOf("blueprint", hub, blueprint);
   const { rollout, held, reason = "", message = "" } = blueprint.status ?? {};
-  const matter = (cause: string, summary: string, advice: string, ...words: string[]): Matter => ({
+  const alert = (cause: string, summary: string, advice: string, ...words: string[]): AlertGroup => ({
     id: `${cause} ${hub} ${place.namespace} ${place.name}`,
     needsPerson: true,
     cause,
@@ -111,7 +111,7 @@ function ofBlueprint(hub: string, blueprint: Blueprint): Matter[] {
   const changes = `${held?.first.join(", ")}${held && held.changes > held.first.length ? ", …" : ""}`;
   return [
     rollout?.state === "Halted" &&
-      matter(
+      alert(
         "RolloutHalted",
         rollout.message,
         "Revert the change in Git, or pin the last good revision.",
@@ -119,7 +119,7 @@ function ofBlueprint(hub: string, blueprint: Blueprint): Matter[] {
         place.name,
       ),
     held &&
-      matter(
+      alert(
         "ChangesHeld",
         `Held for approval: ${changes}`,
         "Undo the edit, or review what is held and approve it.",
@@ -127,6 +127,6 @@ function ofBlueprint(hub: string, blueprint: Blueprint): Matter[] {
         place.name,
       ),
     BLUEPRINT_TROUBLES.includes(reason) &&
-      matter(reason, message, "Mend the Blueprint. What runs is left as it is.", "status"),
+      alert(reason, message, "Mend the Blueprint. What runs is left as it is.", "status"),
   ].flatMap((each) => each || []);
 }

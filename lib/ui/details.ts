@@ -3,12 +3,12 @@ import type { Addon } from "../api/addon.ts";
 import type { Blueprint } from "../api/blueprint.ts";
 import { assignmentAnnotation, grantAnnotation, markAnnotation } from "../api/names.ts";
 import { fullName } from "../api/object.ts";
-import { reportedFinding, worstFirst } from "../api/phases.ts";
+import { reportedPhase, worstFirst } from "../api/phases.ts";
 import type { BlueprintReport, TargetCluster } from "../api/target-cluster.ts";
 import { ungranted } from "../controllers/blueprint/approvals.ts";
 import { LAST_STAGE, stageIndex } from "../controllers/blueprint/rollout/members.ts";
 import { idOf } from "../controllers/heal/release.ts";
-import type { Store } from "../telemetry/journal/store.ts";
+import type { JournalStore } from "../telemetry/journal/store.ts";
 import { compareText } from "../util/strings.ts";
 import { adviceOf } from "./alerts.ts";
 import { clusterCommand, releaseCommand, tenderCommand } from "./commands.ts";
@@ -30,14 +30,14 @@ function addonsOf(hub: HubModel, { namespace, name }: Place): Addon[] {
 export function clusterView(hub: HubModel, place: Place): ClusterView | undefined {
   const [cluster, addons] = [objectAt(hub.clusters, place), addonsOf(hub, place)];
   const rows = addons.map((addon) => ({
-    ...reportedFinding(addon),
+    ...reportedPhase(addon),
     name: addon.spec.addon,
     version: addon.status?.version ?? "",
     place: placeOf("release", hub.name, addon),
   }));
   return (
     cluster && {
-      ...reportedFinding(cluster),
+      ...reportedPhase(cluster),
       labels: cluster.metadata.labels ?? {},
       graph: addonGraph(hub.name, addons),
       addons: rows.sort(worstFirst),
@@ -108,7 +108,7 @@ function stagesOf({ spec: { rollout = {} }, status }: Blueprint, members: readon
 export async function releaseView(
   hub: HubModel,
   place: Place,
-  journal: Store | undefined,
+  journal: JournalStore | undefined,
 ): Promise<ReleaseView | undefined> {
   const [addon, release] = [objectAt(hub.addons, place), objectAt(hub.releases, place)];
   if (!addon && !release) return undefined;
@@ -122,7 +122,7 @@ export async function releaseView(
     const cluster: Place = { ...place, view: "cluster", name: addon.spec.cluster };
     const graph = addonGraph(hub.name, addonsOf(hub, cluster));
     return {
-      ...reportedFinding(addon),
+      ...reportedPhase(addon),
       advice: "",
       command: clusterCommand(cluster),
       ...guidance,

@@ -1,6 +1,6 @@
 import type { Addon } from "../api/addon.ts";
 import { fullName } from "../api/object.ts";
-import { reportedFinding } from "../api/phases.ts";
+import { reportedPhase } from "../api/phases.ts";
 import type { Phase } from "../api/status.ts";
 import { dependenciesOf, idOf } from "../controllers/heal/release.ts";
 import type { HelmRelease } from "../flux/types.ts";
@@ -26,7 +26,7 @@ export function addonGraph(hub: string, addons: readonly Addon[]): GraphNode[] {
   const roots = new Set(addons.map(({ status }) => status?.root));
   const linked = new Set(addons.flatMap(({ spec }) => (spec.needs?.length ? [spec.addon, ...spec.needs] : [])));
   return addons.flatMap((addon) => {
-    const { phase, reason } = reportedFinding(addon);
+    const { phase, reason } = reportedPhase(addon);
     const { spec, status } = addon;
     if (phase === "Available" && !linked.has(spec.addon)) return [];
     const isRoot = !status?.root && phase !== "Available" && (phase === "Unhealthy" || roots.has(spec.addon));

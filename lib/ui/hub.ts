@@ -4,13 +4,13 @@ import type { Blueprint } from "../api/blueprint.ts";
 import { kinds } from "../api/kinds.ts";
 import type { Kind, KubeObject } from "../api/object.ts";
 import type { TargetCluster } from "../api/target-cluster.ts";
-import { liveWorld } from "../controllers/heal/evidence/from-hub.ts";
+import { evidenceFromHub } from "../controllers/heal/evidence/from-hub.ts";
 import { readPolicy } from "../controllers/heal/policy.ts";
 import { isOwn, isReadyForFlux } from "../controllers/heal/release.ts";
 import { type Examined, survey } from "../controllers/heal/survey.ts";
 import type { WritingClients } from "../engine/reconcile.ts";
 import type { HelmRelease } from "../flux/types.ts";
-import { Mirror } from "../kube/informer.ts";
+import { Informer } from "../kube/informer.ts";
 import { orUnknown } from "../kube/reader.ts";
 import { messageOf } from "../util/strings.ts";
 
@@ -28,10 +28,10 @@ export interface Verdict extends Examined {
 export class HubModel {
   readonly name: string;
   readonly clients: WritingClients;
-  readonly blueprints: Mirror<Blueprint>;
-  readonly clusters: Mirror<TargetCluster>;
-  readonly addons: Mirror<Addon>;
-  readonly releases: Mirror<HelmRelease>;
+  readonly blueprints: Informer<Blueprint>;
+  readonly clusters: Informer<TargetCluster>;
+  readonly addons: Informer<Addon>;
+  readonly releases: Informer<HelmRelease>;
   /** Of the releases that Tender did not make, by "namespace/name". */
   verdicts?: Map<string, Verdict>;
   /** Rises with every change. */
@@ -43,27 +43,27 @@ export class HubModel {
     this.name = name;
     this.clients = clients;
     const changed = (): void => void this.version++;
-    const mirror = <T extends KubeObject>(kind: Kind, trim = withoutOwnership<T>): Mirror<T> =>
-      new Mirror(clients.hub, kind, { ...scope, watchSeconds: WATCH_SECONDS, trim, changed });
-    this.blueprints = mirror(kinds.blueprint);
-    this.clusters = mirror(kinds.targetCluster);
-    this.addons = mirror(kinds.addon);
-    this.releases = mirror<HelmRelease>(kinds.helmRelease, (each) => (isCalm(each) ? withoutOwnership(each) : each));
+    const informer = <T extends KubeObject>(kind: Kind, trim = withoutOwnership<T>): Informer<T> =>
+      new Informer(clients.hub, kind, { ...scope, watchSeconds: WATCH_SECONDS, trim, changed });
+    this.blueprints = informer(kinds.blueprint);
+    this.clusters = informer(kinds.targetCluster);
+    this.addons = informer(kinds.addon);
+    this.releases = informer<HelmRelease>(kinds.helmRelease, (each) => (isCalm(each) ? withoutOwnership(each) : each));
   }
 
   get state(): { name: string; isLoading: boolean; trouble?: string } {
-    const mirrors = [this.releases, this.clusters, this.addons, this.blueprints];
-    const trouble = mirrors.find((each) => each.trouble)?.trouble ?? this.#surveyTrouble;
+    const informers = [this.releases, this.clusters, this.addons, this.blueprints];
+    const trouble = informers.find((each) => each.trouble)?.trouble ?? this.#surveyTrouble;
     return {
       name: this.name,
-      isLoading: !trouble && (!this.verdicts || mirrors.some((each) => !each.isSynced)),
+      isLoading: !trouble && (!this.verdicts || informers.some((each) => !each.isSynced)),
       trouble,
     };
   }
 
   async examine(releases: readonly HelmRelease[]): Promise<Map<string, Verdict>> {
-    const world = liveWorld(this.clients, { quotesAll: true });
-    const found = await survey(world, releases, this.releases.all, Date.now());
+    const evidenceSource = evidenceFromHub(this.clients, { quotesAll: true });
+    const found = await survey(evidenceSource, releases, this.releases.all, Date.now());
     const verdicts = found.releases.map(async (each): Promise<[string, Verdict]> => {
       const policy = each.root && (await orUnknown(() => readPolicy(this.clients.hub, each.facts.release)));
       return [each.id, { ...each, isHealed: !!policy?.heals }];

@@ -1,12 +1,12 @@
 import type { Blueprint } from "../api/blueprint.ts";
 import { fullName } from "../api/object.ts";
-import { reportedFinding } from "../api/phases.ts";
+import { reportedPhase } from "../api/phases.ts";
 import type { Phase } from "../api/status.ts";
 import { idOf, isOwn, isReadyForFlux } from "../controllers/heal/release.ts";
 import type { HelmRelease } from "../flux/types.ts";
 import { groupBy } from "../util/data.ts";
 import { compareText } from "../util/strings.ts";
-import { mattersOf, needsPerson } from "./alerts.ts";
+import { alertGroupsOf, needsPerson } from "./alerts.ts";
 import type { HubModel, Verdict } from "./hub.ts";
 import { placeOf } from "./places.ts";
 import type { BlueprintRow, Cell, ClusterRow, Overview, Place, ReleaseRow } from "./views.ts";
@@ -17,7 +17,7 @@ export function overviewOf(hubs: readonly HubModel[]): Overview {
     hubs.flatMap((hub) => of(hub).sort((a, b) => compareText(fullName(a), fullName(b))));
   return {
     hubs: hubs.map(({ state }) => state),
-    matters: mattersOf(hubs),
+    alerts: alertGroupsOf(hubs),
     addons,
     clusters: rows((hub) => clusterRows(hub, addons)),
     blueprints: rows((hub) => hub.blueprints.all.map((each) => blueprintRow(hub.name, each))),
@@ -34,12 +34,12 @@ function clusterRows(hub: HubModel, names: readonly string[]): ClusterRow[] {
   return hub.clusters.all.map((cluster) => {
     const its = addons.get(fullName(cluster.metadata)) ?? [];
     const cells = new Map(
-      its.map((each): [string, Cell] => [each.spec.addon, [reportedFinding(each).phase, each.status?.version ?? ""]]),
+      its.map((each): [string, Cell] => [each.spec.addon, [reportedPhase(each).phase, each.status?.version ?? ""]]),
     );
     return {
       ...placeOf("cluster", hub.name, cluster),
       labels: cluster.metadata.labels ?? {},
-      phase: reportedFinding(cluster).phase,
+      phase: reportedPhase(cluster).phase,
       cells: names.map((name) => cells.get(name) ?? null),
     };
   });
@@ -47,7 +47,7 @@ function clusterRows(hub: HubModel, names: readonly string[]): ClusterRow[] {
 
 export function blueprintRow(hub: string, blueprint: Blueprint): BlueprintRow {
   const { ready = "0/0", rollout } = blueprint.status ?? {};
-  return { ...placeOf("blueprint", hub, blueprint), ...reportedFinding(blueprint), ready, rollout };
+  return { ...placeOf("blueprint", hub, blueprint), ...reportedPhase(blueprint), ready, rollout };
 }
 
 export function releaseRow(hub: string, release: HelmRelease, verdict: Verdict | undefined): ReleaseRow {

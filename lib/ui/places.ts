@@ -1,11 +1,11 @@
 import type { KubeObject } from "../api/object.ts";
-import type { Mirror } from "../kube/informer.ts";
+import type { Informer } from "../kube/informer.ts";
 import type { Place } from "./views.ts";
 
 export function placeOf(view: Place["view"], hub: string, { metadata: { namespace = "", name } }: KubeObject): Place {
   return { view, hub, namespace, name };
 }
 
-export function objectAt<T extends KubeObject>(mirror: Mirror<T>, { namespace, name }: Place): T | undefined {
-  return mirror.all.find(({ metadata }) => metadata.name === name && metadata.namespace === namespace);
+export function objectAt<T extends KubeObject>(informer: Informer<T>, { namespace, name }: Place): T | undefined {
+  return informer.all.find(({ metadata }) => metadata.name === name && metadata.namespace === namespace);
 }

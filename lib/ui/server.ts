@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import { LRUCache } from "lru-cache";
-import type { Store } from "../telemetry/journal/store.ts";
+import type { JournalStore } from "../telemetry/journal/store.ts";
 import { messageOf } from "../util/strings.ts";
 import { blueprintView, clusterView, releaseView } from "./details.ts";
 import type { HubModel } from "./hub.ts";
@@ -33,7 +33,7 @@ interface Answer {
 
 export interface UiOptions {
   hubs: readonly HubModel[];
-  journal?: Store;
+  journal?: JournalStore;
   /** The folder of the page's files. */
   assets: URL;
   port: number;

@@ -4,7 +4,7 @@ import { kinds } from "../api/kinds.ts";
 import type { HelmRelease } from "../flux/types.ts";
 import { timeOf } from "../target/health/result.ts";
 import { search } from "../telemetry/journal/search.ts";
-import type { Store } from "../telemetry/journal/store.ts";
+import type { JournalStore } from "../telemetry/journal/store.ts";
 import { entryOf } from "../telemetry/journal/timeline.ts";
 import { messageOf } from "../util/strings.ts";
 import type { HubModel } from "./hub.ts";
@@ -14,7 +14,7 @@ const MAX_MOMENTS = 200;
 const JOURNAL_MS = 86_400_000;
 
 /** The page asks every two seconds, and a search of S3 costs money. */
-const recentDecisions = new LRUCache<string, Moment[], { journal: Store; place: Place }>({
+const recentDecisions = new LRUCache<string, Moment[], { journal: JournalStore; place: Place }>({
   max: 50,
   ttl: 15_000,
   fetchMethod: (_key, _stale, { context }) => decisionsOf(context.journal, context.place),
@@ -25,7 +25,7 @@ export async function timelineOf(
   hub: HubModel,
   place: Place,
   release: HelmRelease | undefined,
-  journal: Store | undefined,
+  journal: JournalStore | undefined,
 ): Promise<Pick<ReleaseView, "timeline" | "gaps">> {
   const gaps: string[] = [];
   const orGap = (what: string, read: Promise<Moment[]> | undefined): Promise<Moment[]> | Moment[] =>
@@ -68,7 +68,7 @@ async function eventsOf({ clients }: HubModel, { namespace, name }: Place): Prom
 }
 
 /** A hub may have another name in the journal than its context has. Then each record says whose it is. */
-async function decisionsOf(journal: Store, place: Place): Promise<Moment[]> {
+async function decisionsOf(journal: JournalStore, place: Place): Promise<Moment[]> {
   const hub = (await journal.hubs()).includes(place.hub) ? place.hub : undefined;
   const query = {
     hub,

@@ -1,6 +1,6 @@
 // All that the server sends to the page. Nothing here has room for a Secret, values or a manifest.
 import type { RolloutStatus } from "../api/rollout.ts";
-import type { Finding, Phase } from "../api/status.ts";
+import type { Phase, PhaseStatus } from "../api/status.ts";
 
 export interface Place {
   view: "cluster" | "blueprint" | "release";
@@ -10,7 +10,7 @@ export interface Place {
 }
 
 /** One root cause, however many objects it stops. */
-export interface Matter {
+export interface AlertGroup {
   id: string;
   needsPerson: boolean;
   cause: string;
@@ -40,14 +40,14 @@ export interface ReleaseRow extends Place {
   version: string;
 }
 
-export interface BlueprintRow extends Place, Finding {
+export interface BlueprintRow extends Place, PhaseStatus {
   ready: string;
   rollout?: RolloutStatus;
 }
 
 export interface Overview {
   hubs: { name: string; isLoading: boolean; trouble?: string }[];
-  matters: Matter[];
+  alerts: AlertGroup[];
   addons: string[];
   clusters: ClusterRow[];
   blueprints: BlueprintRow[];
@@ -66,10 +66,10 @@ export interface GraphNode {
   place?: Place;
 }
 
-export interface ClusterView extends Finding {
+export interface ClusterView extends PhaseStatus {
   labels: Record<string, string>;
   graph: GraphNode[];
-  addons: (Finding & { name: string; version: string; place: Place })[];
+  addons: (PhaseStatus & { name: string; version: string; place: Place })[];
 }
 
 export interface StageView {
@@ -93,7 +93,7 @@ export interface Moment {
   isWarning?: boolean;
 }
 
-export interface ReleaseView extends Finding {
+export interface ReleaseView extends PhaseStatus {
   advice: string;
   command: string;
   cluster?: Place;

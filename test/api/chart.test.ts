@@ -6,7 +6,7 @@ import { KubeClient } from "../../lib/kube/client.ts";
 import { eventually, freePort, stdoutOf } from "../sandbox/processes.ts";
 import { ROOT } from "../sandbox/programs.ts";
 import { CHART, installChart } from "../support/chart.ts";
-import { containing, sceneIn } from "../support/fixture.ts";
+import { containing, fixtureIn } from "../support/fixture.ts";
 import { startProxy } from "../support/proxy.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
@@ -39,8 +39,8 @@ it("says what a value lacks", async () => {
 it("the watcher's account can list and watch, and can neither read a Secret nor write", async () => {
   await installChart(sandbox, { mode: "watch", hub: "hub", watch: { queuePrefix: "http://127.0.0.1:9/0/tender" } });
   const watcher = new KubeClient(sandbox.hub.connection("chart:tender-watcher"));
-  const scene = await sceneIn(sandbox, "fleet");
-  await scene.cluster("one", "hub");
+  const fixture = await fixtureIn(sandbox, "fleet");
+  await fixture.cluster("one", "hub");
   const ref = { ...kinds.targetCluster, namespace: "fleet", name: "one" };
   expect(await watcher.list(kinds.targetCluster)).toHaveLength(1);
   for (const attempt of [
@@ -66,29 +66,29 @@ it("its pod passes the restricted profile, and can run on a hub that has no CNI"
     dnsPolicy: "Default",
     tolerations: [{ operator: "Exists" }],
   });
-  const scene = await sceneIn(sandbox, "strict", { "pod-security.kubernetes.io/enforce": "restricted" });
-  await expect(scene.apply(kinds.pod, "tender", { spec: await podSpec() })).rejects.toThrow("violates PodSecurity");
+  const fixture = await fixtureIn(sandbox, "strict", { "pod-security.kubernetes.io/enforce": "restricted" });
+  await expect(fixture.apply(kinds.pod, "tender", { spec: await podSpec() })).rejects.toThrow("violates PodSecurity");
   await installChart(sandbox);
-  const { spec } = await scene.apply(kinds.pod, "tender", { spec: await podSpec() });
+  const { spec } = await fixture.apply(kinds.pod, "tender", { spec: await podSpec() });
   expect(spec.containers[0].securityContext.readOnlyRootFilesystem).toBe(true);
 });
 
 it("of two replicas one works, and the other takes over after a SIGTERM and after a crash", async () => {
-  const scene = await sceneIn(sandbox, "fleet");
+  const fixture = await fixtureIn(sandbox, "fleet");
   const first = await startPod();
   await eventually(() => expect(first.leads()).toBe(true));
   const second = await startPod();
   await eventually(() => expect(second.log()).toContain("waiting for the Lease"));
-  await scene.cluster("two", undefined);
-  await scene.untilCluster("two", { reason: "NoBlueprint" });
+  await fixture.cluster("two", undefined);
+  await fixture.untilCluster("two", { reason: "NoBlueprint" });
   expect([second.leads(), await second.probes()]).toEqual([false, [200, 200]]);
 
   expect(await first.stop("SIGTERM")).toBe(0);
   await eventually(() => expect(second.leads()).toBe(true));
   const third = await startPod();
   await second.stop("SIGKILL");
-  await scene.cluster("three", undefined);
-  await scene.untilCluster("three", { reason: "NoBlueprint" });
+  await fixture.cluster("three", undefined);
+  await fixture.untilCluster("three", { reason: "NoBlueprint" });
 
   const metrics = await (await third.get("/metrics")).text();
   const queries = ["infra/chart/files/alerts.yaml", "infra/grafana-dashboard.json"].map((file) =>
@@ -105,7 +105,7 @@ it("of two replicas one works, and the other takes over after a SIGTERM and afte
 });
 
 it("the probes fail while the watches are stuck, and pass again after", async () => {
-  const proxy = await startProxy(sandbox.hub.port, sandbox.ground.signal);
+  const proxy = await startProxy(sandbox.hub.port, sandbox.testEnv.signal);
   await installChart(sandbox, { mode: "watch", hub: "hub", watch: { queuePrefix: "http://127.0.0.1:9/0/tender" } });
   sandbox.hub.addUser("proxied", sandbox.hub.tokens["chart:tender-watcher"], `https://127.0.0.1:${proxy.port}`);
   const pod = await startPod(["--watch-period", "2s"], "proxied");

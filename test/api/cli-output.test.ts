@@ -61,7 +61,7 @@ it.each([
 });
 
 it("colours a terminal, and neither a pipe nor under NO_COLOR", async () => {
-  const asTerminal = join(sandbox.ground.folder, "terminal.cjs");
+  const asTerminal = join(sandbox.testEnv.folder, "terminal.cjs");
   writeFileSync(
     asTerminal,
     'process.stdout.isTTY = true; process.stdout.getColorDepth = require("tty").WriteStream.prototype.getColorDepth;',
@@ -86,6 +86,6 @@ it.each([
   const script = `tender() { "$0" "$TENDER" "$@"; }; eval "$(tender completion bash)"
     COMP_WORDS=(${line}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _tender; echo "\${COMPREPLY[*]}"`;
   expect(
-    stdoutOf(await run("bash", ["-c", script, process.execPath], { env: { ...sandbox.ground.env, TENDER } })).trim(),
+    stdoutOf(await run("bash", ["-c", script, process.execPath], { env: { ...sandbox.testEnv.env, TENDER } })).trim(),
   ).toBe(words);
 });

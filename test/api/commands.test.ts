@@ -5,12 +5,12 @@ import { kinds } from "../../lib/api/kinds.ts";
 import { fluxCrds, installFluxCrds } from "../sandbox/flux/index.ts";
 import { eventually, run, stdoutOf } from "../sandbox/processes.ts";
 import { TENDER } from "../sandbox/sandbox.ts";
-import { containing, sceneIn } from "../support/fixture.ts";
+import { containing, fixtureIn } from "../support/fixture.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ crds: false });
 const tenderWith = (KUBECONFIG: string, ...args: string[]) =>
-  run(process.execPath, [TENDER, ...args], { env: { ...sandbox.ground.env, KUBECONFIG } });
+  run(process.execPath, [TENDER, ...args], { env: { ...sandbox.testEnv.env, KUBECONFIG } });
 
 it("an error names the next step, and exits with 2", async () => {
   const fails = (stderr: string) => ({ code: 2, stdout: "", stderr: containing(stderr) });
@@ -31,26 +31,26 @@ it("`run` waits for `install` and for a Flux that is new enough, while `status -
     expect(await sandbox.tender(["install"])).toMatchObject({ code: 0, stderr: containing("waits for Flux") });
 
   const status = sandbox.startTender(["status", "-w", "-n", "fleet"]);
-  const scene = await sceneIn(sandbox, "fleet");
-  await scene.cluster("one", "hub");
-  await scene.blueprint([scene.addon("dns", { chart: { repo: "https://charts.test" } })]);
+  const fixture = await fixtureIn(sandbox, "fleet");
+  await fixture.cluster("one", "hub");
+  await fixture.blueprint([fixture.addon("dns", { chart: { repo: "https://charts.test" } })]);
   await eventually(() => expect(status.log()).toContain("one: waits for Flux on the hub"));
 
-  const old = (await fluxCrds(sandbox.ground)).find(({ spec }) => spec.names.kind === "HelmRelease");
+  const old = (await fluxCrds(sandbox.testEnv)).find(({ spec }) => spec.names.kind === "HelmRelease");
   delete old.spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.install.properties.strategy;
   await sandbox.hub.client.apply(old, "anything");
-  await scene.untilAddon("one-dns", { reason: "FluxOutdated", message: containing("2.7") });
+  await fixture.untilAddon("one-dns", { reason: "FluxOutdated", message: containing("2.7") });
 
-  await installFluxCrds(sandbox.ground, sandbox.hub);
+  await installFluxCrds(sandbox.testEnv, sandbox.hub);
   await eventually(() => expect(status.log()).toMatch(/one +Waiting +Waiting\n\none: dns: waits for Flux to fetch/));
   expect(await Promise.all([status.stop("SIGINT"), tender.stop("SIGTERM")])).toEqual([0, 0]);
 });
 
 it("`status` spans contexts, prints data, and does not believe a status about an older spec", async () => {
   const config = sandbox.hub.kubeconfig();
-  const second = join(sandbox.ground.folder, "second");
+  const second = join(sandbox.testEnv.folder, "second");
   writeFileSync(second, JSON.stringify({ ...config, contexts: [{ ...config.contexts[0], name: "other" }] }));
-  const files = [sandbox.ground.env.KUBECONFIG, "no-such-file", second].join(":");
+  const files = [sandbox.testEnv.env.KUBECONFIG, "no-such-file", second].join(":");
   expect(stdoutOf(await tenderWith(files, "status", "-A", "--context", "hub", "--context", "other"))).toMatch(
     /hub\/one +Waiting.*\nother\/one +Waiting/,
   );

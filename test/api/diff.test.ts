@@ -14,9 +14,9 @@ const sandbox = useSandbox();
 const CLUSTERS = ["one", "two"];
 
 async function fleetIn(namespace: string) {
-  const scene = await byHand(sandbox, namespace);
-  await scene.cluster("one", "hub", { labels: { ring: "canary" } });
-  await scene.cluster("two", "hub", { variables: { mtu: 9000 } });
+  const fixture = await byHand(sandbox, namespace);
+  await fixture.cluster("one", "hub", { labels: { ring: "canary" } });
+  await fixture.cluster("two", "hub", { variables: { mtu: 9000 } });
   const blueprint = (addons: object[], rollout: object = { maxUpdate: "100%" }) => ({
     ...kinds.blueprint,
     metadata: { namespace, name: "platform" },
@@ -25,7 +25,7 @@ async function fleetIn(namespace: string) {
       variables: { mtu: 1500 },
       rollout,
       addons: addons.map(({ name, version, values, ...rest }) =>
-        scene.addon(name, {
+        fixture.addon(name, {
           ...rest,
           values,
           chart: { repo: "https://charts.test", version, releaseName: `$(cluster.name)-${name}` },
@@ -34,18 +34,18 @@ async function fleetIn(namespace: string) {
     },
   });
   async function apply({ spec }) {
-    await scene.apply(kinds.blueprint, "platform", { spec });
+    await fixture.apply(kinds.blueprint, "platform", { spec });
     const count = () => sandbox.hub.audit().filter(isWrite).length;
-    for (let before = -1; before !== count(); await scene.markChartsFetched()) {
+    for (let before = -1; before !== count(); await fixture.markChartsFetched()) {
       before = count();
-      await scene.cacheCatchesUp();
-      await scene.reconcile(blueprintReconciler, "platform");
-      for (const name of CLUSTERS) await scene.reconcile(clusterReconciler, name);
+      await fixture.cacheCatchesUp();
+      await fixture.reconcile(blueprintReconciler, "platform");
+      for (const name of CLUSTERS) await fixture.reconcile(clusterReconciler, name);
     }
   }
   const specs = async () =>
-    new Map((await scene.list(kinds.helmRelease)).map(({ metadata, spec }) => [metadata.name, spec]));
-  return { ...scene, blueprint, apply, specs };
+    new Map((await fixture.list(kinds.helmRelease)).map(({ metadata, spec }) => [metadata.name, spec]));
+  return { ...fixture, blueprint, apply, specs };
 }
 
 const addon = fc.record(
@@ -78,11 +78,11 @@ it("for generated edits, what a preview announces is what the reconcilers then w
   const addons = fc.uniqueArray(addon, { selector: ({ name }) => name, minLength: 1 });
   const seen = new Set();
   for (const [index, [first, second]] of fc.sample(fc.noBias(fc.tuple(addons, addons)), 14).entries()) {
-    const scene = await fleetIn(`edit-${index}`);
-    await scene.apply(scene.blueprint(first));
-    const [before, edited] = [await scene.specs(), JSON.parse(JSON.stringify(scene.blueprint(second)))];
+    const fixture = await fleetIn(`edit-${index}`);
+    await fixture.apply(fixture.blueprint(first));
+    const [before, edited] = [await fixture.specs(), JSON.parse(JSON.stringify(fixture.blueprint(second)))];
 
-    const { groups } = await preview(scene.clients, [edited], Date.now());
+    const { groups } = await preview(fixture.clients, [edited], Date.now());
     const announced = groups.flatMap(({ clusters, addon, change, held, summary, fields }) => {
       const detail = ` ${summary !== ""} ${fields.map(({ path }) => path).sort()}`;
       seen.add(change);
@@ -90,36 +90,36 @@ it("for generated edits, what a preview announces is what the reconcilers then w
       return clusters.map((each) => [`${each.split("/")[1]}-${addon}`, said]);
     });
 
-    await scene.apply(edited);
-    const after = await scene.specs();
+    await fixture.apply(edited);
+    const after = await fixture.specs();
     const happened = [];
-    const records = (await scene.list(kinds.addon)).map(({ metadata }) => metadata.name);
+    const records = (await fixture.list(kinds.addon)).map(({ metadata }) => metadata.name);
     for (const name of new Set([...before.keys(), ...records]))
-      happened.push([name, outcome(before.get(name), after.get(name), await scene.get(kinds.addon, name))]);
+      happened.push([name, outcome(before.get(name), after.get(name), await fixture.get(kinds.addon, name))]);
     expect(Object.fromEntries(announced), JSON.stringify({ first, second })).toEqual(Object.fromEntries(happened));
   }
   expect([...seen]).toEqual(expect.arrayContaining(["install", "orphan", "reinstall", "uninstall", "update"]));
 });
 
 it("`diff` groups clusters, sets removals and reinstalls apart, masks secrets, and writes nothing", async () => {
-  const scene = await fleetIn("printed");
+  const fixture = await fleetIn("printed");
   const diff = (blueprint: object) =>
     sandbox.tender(
       ["diff", "-f", "-", "--kubeconfig", sandbox.hub.kubeconfigFile("tender")],
       JSON.stringify(blueprint),
     );
   const cni = (version: string, password: string) => ({ name: "cni", version, values: { auth: { password } } });
-  const live = scene.blueprint([
+  const live = fixture.blueprint([
     cni("1.18.1", "hunter2"),
     ...["csi", "dns"].map((name) => ({ name, version: "1.0.0" })),
   ]);
-  await scene.apply(live);
+  await fixture.apply(live);
   const writes = sandbox.hub.audit().filter(isWrite);
   expect(await diff(live)).toMatchObject({ code: 0, stdout: "No addon would change.\n" });
 
   const moved = { name: "dns", version: "1.0.0", namespace: "elsewhere" };
   const { code, stdout } = await diff(
-    scene.blueprint([cni("1.18.2", "hunter3"), moved], { stages: canaryFirst("1h") }),
+    fixture.blueprint([cni("1.18.2", "hunter3"), moved], { stages: canaryFirst("1h") }),
   );
   expect(code).toBe(1);
   expect(stdout).toMatchInlineSnapshot(`
@@ -144,27 +144,27 @@ it("`diff` groups clusters, sets removals and reinstalls apart, masks secrets, a
 });
 
 it("a preview keeps a label that was set by hand, and names what the canary would not try", async () => {
-  const scene = await fleetIn("untried");
-  await scene.patch(kinds.targetCluster, "two", { metadata: { labels: { public: "true" } } });
+  const fixture = await fleetIn("untried");
+  await fixture.patch(kinds.targetCluster, "two", { metadata: { labels: { public: "true" } } });
   const ingress = (version: string) => ({ name: "ingress", version, when: { matchLabels: { public: "true" } } });
-  await scene.apply(scene.blueprint([ingress("1.0.0")]));
-  const two = await scene.get(kinds.targetCluster, "two");
+  await fixture.apply(fixture.blueprint([ingress("1.0.0")]));
+  const two = await fixture.get(kinds.targetCluster, "two");
   const labelled = (labels: object) =>
-    preview(scene.clients, [{ ...two, metadata: { ...two.metadata, labels } }], Date.now());
+    preview(fixture.clients, [{ ...two, metadata: { ...two.metadata, labels } }], Date.now());
   expect((await labelled({ tier: "tenant" })).groups).toEqual([]);
   expect((await labelled({})).groups).toMatchObject([{ change: "uninstall" }]);
 
-  const edited = JSON.parse(JSON.stringify(scene.blueprint([ingress("1.1.0")], { stages: canaryFirst() })));
-  const { orders } = await preview(scene.clients, [edited], Date.now());
+  const edited = JSON.parse(JSON.stringify(fixture.blueprint([ingress("1.1.0")], { stages: canaryFirst() })));
+  const { orders } = await preview(fixture.clients, [edited], Date.now());
   expect(orders[0].stages.map(({ untried }) => untried)).toEqual([["ingress"], []]);
 });
 
 it("the Blueprint names the inputs that bypass its rollout", async () => {
-  const scene = await fleetIn("bypass");
-  await scene.apply(scene.blueprint([{ name: "cni", version: "1.x" }]));
-  await scene.untilCondition(kinds.blueprint, "platform", "BypassesRollout", {
+  const fixture = await fleetIn("bypass");
+  await fixture.apply(fixture.blueprint([{ name: "cni", version: "1.x" }]));
+  await fixture.untilCondition(kinds.blueprint, "platform", "BypassesRollout", {
     message: containing("spec.addons[0].chart.version"),
   });
-  await scene.apply(scene.blueprint([{ name: "cni", version: "1.0.0" }]));
-  await scene.untilCondition(kinds.blueprint, "platform", "BypassesRollout", undefined);
+  await fixture.apply(fixture.blueprint([{ name: "cni", version: "1.0.0" }]));
+  await fixture.untilCondition(kinds.blueprint, "platform", "BypassesRollout", undefined);
 });

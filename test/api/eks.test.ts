@@ -59,7 +59,7 @@ let polling: Promise<unknown>;
 const polls = new AbortController();
 
 beforeAll(async () => {
-  aws = await startAws(sandbox.ground);
+  aws = await startAws(sandbox.testEnv);
   aws.eksClusters.set(CLUSTER, {
     endpoint: `https://127.0.0.1:${sandbox.hub.port}`,
     certificateAuthority: { data: btoa(sandbox.hub.certificate.cert) },
@@ -79,25 +79,25 @@ afterAll(async () => {
 });
 
 async function clusterBy(namespace: string, data: object) {
-  const scene = await byHand(sandbox, namespace);
-  await scene.apply(kinds.configMap, "identity", { data });
-  await scene.cluster("one", undefined, { kubeConfig: { configMapRef: { name: "identity" } } });
-  await scene.blueprint([scene.addon("dns", { chart: { repo: "https://charts.test" } })]);
-  await scene.untilAddon("one-dns", { reason: "ChartPending" });
-  await scene.markChartsFetched();
-  const { spec } = await eventually(async () => ({ spec: (await scene.release("one-dns")).spec }));
+  const fixture = await byHand(sandbox, namespace);
+  await fixture.apply(kinds.configMap, "identity", { data });
+  await fixture.cluster("one", undefined, { kubeConfig: { configMapRef: { name: "identity" } } });
+  await fixture.blueprint([fixture.addon("dns", { chart: { repo: "https://charts.test" } })]);
+  await fixture.untilAddon("one-dns", { reason: "ChartPending" });
+  await fixture.markChartsFetched();
+  const { spec } = await eventually(async () => ({ spec: (await fixture.release("one-dns")).spec }));
   expect(spec.kubeConfig).toEqual({ configMapRef: { name: "identity" } });
   const podReads = () =>
     sandbox.hub
       .audit()
       .filter(({ objectRef, requestURI }) => objectRef?.resource === "deployments" && requestURI.includes(namespace));
-  return { ...scene, fluxWaits: !spec.install.disableWait, podReads };
+  return { ...fixture, fluxWaits: !spec.install.disableWait, podReads };
 }
 
 it("reaches an EKS hub, and a target that names its tenant, by IAM tokens, at the address that EKS gives", async () => {
-  const scene = await clusterBy("owner", { provider: "aws", cluster: ARN, address: "https://127.0.0.1:9" });
-  expect(scene.fluxWaits).toBe(false);
-  await eventually(() => expect(scene.podReads().map(({ user }) => user.username)).toContain("ClusterRole"));
+  const fixture = await clusterBy("owner", { provider: "aws", cluster: ARN, address: "https://127.0.0.1:9" });
+  expect(fixture.fluxWaits).toBe(false);
+  await eventually(() => expect(fixture.podReads().map(({ user }) => user.username)).toContain("ClusterRole"));
   expect(stdoutOf(await sandbox.tender(["hub", "list"], undefined, aws.env))).toMatch(/hub +EKS +https:/);
   expect(aws.refused()).toEqual([]);
 });
@@ -107,9 +107,11 @@ it.each([
   ["absent", { provider: "aws", cluster: `${ARN}-2` }, "ResourceNotFoundException"],
   ["azure", { provider: "azure", cluster: "/subscriptions/x" }, "no identity of that provider"],
 ])("does not lend its identity to namespace %s, and leaves the waiting to Flux", async (namespace, data, why) => {
-  const scene = await clusterBy(namespace, data);
-  expect([scene.fluxWaits, scene.podReads()]).toEqual([true, []]);
-  await scene.untilCondition(kinds.addon, "one-dns", "Unchecked", { status: "True" });
-  await scene.blueprint([scene.manifest("raw", [{ ...kinds.configMap, metadata: { name: "x" } }])], { name: "more" });
-  await scene.untilAddon("one-raw", { phase: "Waiting", message: containing(why) });
+  const fixture = await clusterBy(namespace, data);
+  expect([fixture.fluxWaits, fixture.podReads()]).toEqual([true, []]);
+  await fixture.untilCondition(kinds.addon, "one-dns", "Unchecked", { status: "True" });
+  await fixture.blueprint([fixture.manifest("raw", [{ ...kinds.configMap, metadata: { name: "x" } }])], {
+    name: "more",
+  });
+  await fixture.untilAddon("one-raw", { phase: "Waiting", message: containing(why) });
 });

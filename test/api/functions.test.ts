@@ -8,7 +8,7 @@ import { STAGES } from "../../lib/engine/sweep/stages.ts";
 import { deadLetterUrl, SqsQueue } from "../../lib/platform/aws/sqs.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { type Aws, startAws } from "../support/aws/index.ts";
-import { containing, sceneIn } from "../support/fixture.ts";
+import { containing, fixtureIn } from "../support/fixture.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox();
@@ -19,7 +19,7 @@ let functions: Awaited<ReturnType<Aws["startFunctions"]>>;
 let queue: SqsQueue;
 
 beforeAll(async () => {
-  aws = await startAws(sandbox.ground, { visibilitySeconds: 2 });
+  aws = await startAws(sandbox.testEnv, { visibilitySeconds: 2 });
   aws.register("hub", sandbox.hub.kubeconfig("tender"));
   functions = await aws.startFunctions();
   queue = new SqsQueue(aws.sqs, aws.urls, Date.now);
@@ -72,13 +72,13 @@ it("brings a timer to its queue once it is due", async () => {
 
 it("poisoned messages reach the dead letters and block no other key, and `redrive` names and returns them", () =>
   whileMapped(async () => {
-    const scene = await sceneIn(sandbox, "fleet");
-    for (const name of ["one", "two"]) await scene.cluster(name, undefined);
+    const fixture = await fixtureIn(sandbox, "fleet");
+    for (const name of ["one", "two"]) await fixture.cluster(name, undefined);
     aws.register("broken", "marker-not-a-kubeconfig");
     const garbage = { MessageBody: "marker-garbage", MessageGroupId: "bad", MessageDeduplicationId: "bad" };
     await aws.sqs.send(new SendMessageCommand({ QueueUrl: aws.urls.TargetCluster, ...garbage }));
     await queue.send([messageFor(key("one"), "test", "1")]);
-    await scene.untilCluster("one", { reason: "NoBlueprint" });
+    await fixture.untilCluster("one", { reason: "NoBlueprint" });
     // Until a function has read the new hub, it drops that hub's messages.
     await eventually(async () => {
       if (functions.logs().includes("a reconcile crashed")) return;
@@ -93,11 +93,11 @@ it("poisoned messages reach the dead letters and block no other key, and `redriv
     );
     expect(listed).toMatch(/cluster +\S+ +- +not a message that Tender reads/);
     expect(listed + functions.logs()).not.toContain("marker-");
-    expect((await scene.get(kinds.targetCluster, "two")).status?.reason).toBeUndefined();
+    expect((await fixture.get(kinds.targetCluster, "two")).status?.reason).toBeUndefined();
 
     stdoutOf(await tender(["hub", "add", "broken", "--replace", "-f", sandbox.hub.kubeconfigFile("tender")]));
     expect(stdoutOf(await tender(["redrive"]))).toMatch(/\d+ dead letters returned/);
-    await scene.untilCluster("two", { reason: "NoBlueprint" });
+    await fixture.untilCluster("two", { reason: "NoBlueprint" });
     await eventually(async () => expect(await aws.backlog(aws.urls.TargetCluster)).toBe(0));
     expect(stdoutOf(await tender(["redrive", "--drop"]))).toContain("1 dead letter dropped");
     expect(await aws.backlog(deadLetterUrl(aws.urls.TargetCluster))).toBe(0);
@@ -126,8 +126,8 @@ it("`hub` stores only credentials that work, encrypted, and never prints them", 
 
 it("takes up a hub's rotated credentials, and reconciles through an outage of the journal, which it counts", () =>
   whileMapped(async () => {
-    const scene = await sceneIn(sandbox, "fleet");
-    await scene.cluster("rotated", undefined);
+    const fixture = await fixtureIn(sandbox, "fleet");
+    await fixture.cluster("rotated", undefined);
     sandbox.hub.addUser("expired", "no-longer-known");
     aws.register("rotating", sandbox.hub.kubeconfig("expired"));
     await eventually(async () => {
@@ -136,7 +136,7 @@ it("takes up a hub's rotated credentials, and reconciles through an outage of th
     });
     aws.outages.add("s3");
     aws.register("rotating", sandbox.hub.kubeconfig("tender"));
-    await scene.untilCluster("rotated", { reason: "NoBlueprint" });
+    await fixture.untilCluster("rotated", { reason: "NoBlueprint" });
     await eventually(() => expect(latest("journal_records_lost")[0]).toBeGreaterThan(0));
     aws.outages.clear();
     stdoutOf(await tender(["hub", "remove", "rotating"]));
@@ -145,11 +145,11 @@ it("takes up a hub's rotated credentials, and reconciles through an outage of th
 
 it("`replay --enqueue` has a record's key reconciled afresh", () =>
   whileMapped(async () => {
-    const scene = await sceneIn(sandbox, "fleet");
-    await scene.patch(kinds.targetCluster, "one", { spec: { suspend: true } });
+    const fixture = await fixtureIn(sandbox, "fleet");
+    await fixture.patch(kinds.targetCluster, "one", { spec: { suspend: true } });
     const replayed = await tender(["replay", "--hub", "hub", "--cluster", "one", "--enqueue"]);
     expect(replayed).toMatchObject({ code: 0, stderr: "Queued 1 key.\n" });
-    await scene.untilCluster("one", "Suspended");
+    await fixture.untilCluster("one", "Suspended");
   }));
 
 it("counts a hub as silent until its watcher is heard", () =>
@@ -193,9 +193,9 @@ it("logs each reconcile with its key and message id, and emits the metrics that 
 });
 
 it("a sweep that is short of time goes on in new invocations, page by page", async () => {
-  const scene = await sceneIn(sandbox, "many");
+  const fixture = await fixtureIn(sandbox, "many");
   const names = Array.from({ length: 620 }, (_, index) => `c${index}`);
-  await pLimit(16).map(names, (name) => scene.cluster(name, undefined));
+  await pLimit(16).map(names, (name) => fixture.cluster(name, undefined));
   await functions.sweep.invoke({});
   const bookmarks = await drain(
     aws.urls.sweep,

@@ -11,19 +11,19 @@ import { useSandbox } from "../support/use-sandbox.ts";
 const sandbox = useSandbox();
 
 async function atRest(namespace: string) {
-  const scene = await byHand(sandbox, namespace);
-  await scene.cluster("one", "hub");
-  await scene.platform({});
-  await scene.reconcile(clusterReconciler, "one");
-  await reportAction(sandbox.hub.client, await scene.release("one-dns"));
+  const fixture = await byHand(sandbox, namespace);
+  await fixture.cluster("one", "hub");
+  await fixture.platform({});
+  await fixture.reconcile(clusterReconciler, "one");
+  await reportAction(sandbox.hub.client, await fixture.release("one-dns"));
   const [glances, key] = [new Glances(), { hub: "hub", kind: "TargetCluster", namespace, name: "one" }];
   const glance = (change: string, why = "sweep") =>
-    glances.passAtRest(clusterReconciler, scene.clients, messageFor(key, why, change), Date.now());
+    glances.resultAtRest(clusterReconciler, fixture.clients, messageFor(key, why, change), Date.now());
   await eventually(async () => {
-    await scene.reconcile(clusterReconciler, "one");
+    await fixture.reconcile(clusterReconciler, "one");
     expect(await glance("first")).toEqual({ outcomes: [], stale: false });
   });
-  return { ...scene, glance };
+  return { ...fixture, glance };
 }
 
 it("only a sweep is content with a glance", async () => {
@@ -32,16 +32,16 @@ it("only a sweep is content with a glance", async () => {
 });
 
 it("a further glance in one sweep reads only what is the cluster's own", async () => {
-  const scene = await atRest("cheap");
+  const fixture = await atRest("cheap");
   const reads = () => sandbox.hub.audit().map(({ verb, objectRef }) => `${verb} ${objectRef?.resource ?? "ping"}`);
   async function mark(name: string) {
-    await scene.clients.hub.get({ ...kinds.configMap, namespace: "cheap", name });
+    await fixture.clients.hub.get({ ...kinds.configMap, namespace: "cheap", name });
     await eventually(() => expect(sandbox.hub.audit().at(-1).objectRef.name).toBe(name));
   }
-  await scene.glance("second");
+  await fixture.glance("second");
   await mark("before");
   const from = reads().length;
-  await scene.glance("second");
+  await fixture.glance("second");
   await mark("after");
   expect(reads().slice(from, -1).sort()).toEqual([
     "get ping",
@@ -53,15 +53,15 @@ it("a further glance in one sweep reads only what is the cluster's own", async (
 });
 
 it("a glance notices a release that is gone, and leaves the write to a careful read", async () => {
-  const scene = await atRest("gone");
-  await scene.remove(kinds.helmRelease, "one-dns");
-  await eventually(async () => expect(await scene.glance("first")).toBeUndefined());
-  expect(await scene.list(kinds.helmRelease)).toEqual([]);
+  const fixture = await atRest("gone");
+  await fixture.remove(kinds.helmRelease, "one-dns");
+  await eventually(async () => expect(await fixture.glance("first")).toBeUndefined());
+  expect(await fixture.list(kinds.helmRelease)).toEqual([]);
 });
 
 it("what one sweep read for all clusters hides nothing from the next", async () => {
-  const scene = await atRest("shared");
-  const [chart] = await scene.list(kinds.helmChart);
-  await scene.remove(kinds.helmChart, chart.metadata.name);
-  expect(await scene.glance("second")).toBeUndefined();
+  const fixture = await atRest("shared");
+  const [chart] = await fixture.list(kinds.helmChart);
+  await fixture.remove(kinds.helmChart, chart.metadata.name);
+  expect(await fixture.glance("second")).toBeUndefined();
 });

@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { conditionOf } from "../../lib/api/object.ts";
 import { healReconciler } from "../../lib/controllers/heal/reconciler.ts";
-import { follow } from "../../lib/kube/list-watch.ts";
+import { listWatch } from "../../lib/kube/list-watch.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { byHand } from "../support/by-hand.ts";
 import { containing } from "../support/fixture.ts";
@@ -14,73 +14,73 @@ const sandbox = useSandbox({ flux: true });
 const heal = healReconciler(2);
 
 async function recovered(namespace: string, spec = {}) {
-  const scene = await byHand(sandbox, namespace);
-  const plain = await plainReleases(scene);
+  const fixture = await byHand(sandbox, namespace);
+  const plain = await plainReleases(fixture);
   await plain.policy();
   await plain.release("base");
   await plain.slow("cni", spec);
   await plain.until("cni", "Stalled");
-  await scene.behave("hub", "cni", "ok");
+  await fixture.behave("hub", "cni", "ok");
   await eventually(async () => expect((await plain.explain("cni")).action).toBe("Force"));
-  return { scene, plain };
+  return { fixture, plain };
 }
 
 it("the same message five times, at once and then in turn, gives one Helm action", async () => {
-  const { scene, plain } = await recovered("five");
-  await Promise.all([1, 2, 3, 4, 5].map(() => scene.reconcile(heal, "cni")));
-  for (const _again of [1, 2, 3, 4, 5]) await scene.reconcile(heal, "cni");
+  const { fixture, plain } = await recovered("five");
+  await Promise.all([1, 2, 3, 4, 5].map(() => fixture.reconcile(heal, "cni")));
+  for (const _again of [1, 2, 3, 4, 5]) await fixture.reconcile(heal, "cni");
   await plain.until("cni", "Ready");
-  await scene.reconcile(heal, "cni");
-  expect(await scene.revisions("hub", "cni")).toEqual(["1 superseded", "2 deployed"]);
+  await fixture.reconcile(heal, "cni");
+  expect(await fixture.revisions("hub", "cni")).toEqual(["1 superseded", "2 deployed"]);
   expect((await plain.reasons("cni")).filter((reason) => reason === "Forced")).toHaveLength(1);
   expect(
-    (await scene.release("cni")).metadata.managedFields.map(({ manager, operation }) => `${manager} ${operation}`),
+    (await fixture.release("cni")).metadata.managedFields.map(({ manager, operation }) => `${manager} ${operation}`),
   ).toContain("tender-heal Update");
 });
 
 it("a dependent is nudged when its dependency turns ready", async () => {
-  const scene = await byHand(sandbox, "nudged");
-  const plain = await plainReleases(scene);
+  const fixture = await byHand(sandbox, "nudged");
+  const plain = await plainReleases(fixture);
   await plain.policy();
   await plain.release("dns", { dependsOn: [{ name: "cni" }] });
   await plain.until("dns", "Ready", { reason: "DependencyNotReady" });
   await plain.release("cni");
-  await eventually(async () => expect((await scene.release("cni")).status.observedGeneration).toBe(1));
-  await scene.reconcile(heal, "dns");
+  await eventually(async () => expect((await fixture.release("cni")).status.observedGeneration).toBe(1));
+  await fixture.reconcile(heal, "dns");
   expect(await plain.reasons("dns")).toEqual(["Nudged"]);
   await plain.until("dns", "Ready");
 });
 
 it("`tender heal` makes one pass, and with --dry-run writes nothing", async () => {
-  const { scene, plain } = await recovered("by-hand");
-  const { resourceVersion } = (await scene.release("cni")).metadata;
+  const { fixture, plain } = await recovered("by-hand");
+  const { resourceVersion } = (await fixture.release("cni")).metadata;
   expect(stdoutOf(await plain.tender("heal", "--dry-run"))).toMatch(
     /by-hand\/cni +PodsRecovered +Force +not done: dry run/,
   );
-  expect((await scene.release("cni")).metadata.resourceVersion).toBe(resourceVersion);
+  expect((await fixture.release("cni")).metadata.resourceVersion).toBe(resourceVersion);
   expect(stdoutOf(await plain.tender("heal", "cni"))).toMatch(/Force +done/);
   await plain.until("cni", "Ready");
 });
 
 it("a force that Flux lost to a failing dependency is noticed and sent again", async () => {
-  const { scene, plain } = await recovered("lost", { dependsOn: [{ name: "base" }] });
-  await scene.reconcile(heal, "cni", async () => {
+  const { fixture, plain } = await recovered("lost", { dependsOn: [{ name: "base" }] });
+  await fixture.reconcile(heal, "cni", async () => {
     await plain.release("base", { values: { needsTls: true } });
     await plain.until("base", "Ready", { status: "False" });
   });
   await plain.until("cni", "Ready", { reason: "DependencyNotReady" });
   await plain.release("base");
   await eventually(async () => {
-    await scene.reconcile(heal, "cni");
-    expect(conditionOf((await scene.release("cni")).status, "Ready").status).toBe("True");
+    await fixture.reconcile(heal, "cni");
+    expect(conditionOf((await fixture.release("cni")).status, "Ready").status).toBe("True");
   });
   expect((await plain.reasons("cni")).filter((reason) => reason === "Forced")).toHaveLength(2);
-  expect(await scene.revisions("hub", "cni")).toEqual(["1 superseded", "2 deployed"]);
+  expect(await fixture.revisions("hub", "cni")).toEqual(["1 superseded", "2 deployed"]);
 });
 
 it("`explain` names the releases that hold all of Flux's workers", async () => {
-  const scene = await byHand(sandbox, "busy");
-  const plain = await plainReleases(scene);
+  const fixture = await byHand(sandbox, "busy");
+  const plain = await plainReleases(fixture);
   const holders = ["a", "b", "c", "d"];
   for (const name of holders) await plain.slow(name, { install: { timeout: "10m" } });
   for (const name of holders) await plain.until(name, "Reconciling", { message: containing("Running 'install'") });
@@ -90,15 +90,15 @@ it("`explain` names the releases that hold all of Flux's workers", async () => {
     action: "Wait",
     summary: containing("busy/a, busy/b, busy/c, busy/d"),
   });
-  for (const name of holders) await scene.behave("hub", name, "ok");
+  for (const name of holders) await fixture.behave("hub", name, "ok");
   await plain.until("sound", "Ready");
 });
 
 it("of 200 releases stalled at once, no more than the setting allows are forced at a time, and all end Ready", {
   timeout: 1_800_000,
 }, async () => {
-  const scene = await byHand(sandbox, "stampede");
-  const plain = await plainReleases(scene);
+  const fixture = await byHand(sandbox, "stampede");
+  const plain = await plainReleases(fixture);
   const names = Array.from({ length: 200 }, (_, index) => `app-${index}`);
   const releases = new Map();
   let mostAtOnce = 0;
@@ -110,7 +110,7 @@ it("of 200 releases stalled at once, no more than the setting allows are forced 
     releases.set(release.metadata.name, release);
     mostAtOnce = Math.max(mostAtOnce, [...releases.values()].filter(isForced).length);
   };
-  void follow(
+  void listWatch(
     sandbox.hub.client,
     kinds.helmRelease,
     { seen, gone() {} },
@@ -127,7 +127,7 @@ it("of 200 releases stalled at once, no more than the setting allows are forced 
 
   await pLimit(8).map(names, (name) => plain.slow(name, { install: { timeout: "300ms" } }));
   await untilAll("Stalled");
-  await pLimit(8).map(names, (name) => scene.behave("hub", name, "ok"));
+  await pLimit(8).map(names, (name) => fixture.behave("hub", name, "ok"));
   await plain.policy();
   const tender = sandbox.startTender(["run", "--max-forced", "3"]);
   await untilAll("Ready");

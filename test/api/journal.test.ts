@@ -5,7 +5,7 @@ import { beforeAll, expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { eventually, run, stdoutOf } from "../sandbox/processes.ts";
 import { TENDER } from "../sandbox/sandbox.ts";
-import { containing, image, sceneIn } from "../support/fixture.ts";
+import { containing, fixtureIn, image } from "../support/fixture.ts";
 import { plainReleases } from "../support/plain-releases.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 import { startWebhook } from "../support/webhook.ts";
@@ -19,11 +19,11 @@ const forceRecord = async () =>
 
 beforeAll(async () => {
   const tender = sandbox.startTender(["run"]);
-  const scene = await sceneIn(sandbox, "story");
-  const plain = await plainReleases(scene);
+  const fixture = await fixtureIn(sandbox, "story");
+  const plain = await plainReleases(fixture);
   await plain.policy();
   await plain.stallChain();
-  await scene.behave("hub", "cni", "ok");
+  await fixture.behave("hub", "cni", "ok");
   await plain.expectHealedByOneForce();
   await eventually(async () => expect(await plain.reasons("cni")).toEqual(["Forced", "Recovered"]));
   await tender.stop("SIGTERM");
@@ -48,7 +48,7 @@ it("the story replays with no difference and no cluster, and a changed rule show
     code: 0,
     stdout: expect.stringMatching(/^Replayed \d+ records: no difference/),
   });
-  const changed = join(sandbox.ground.folder, "changed");
+  const changed = join(sandbox.testEnv.folder, "changed");
   cpSync(dirname(TENDER), changed, { recursive: true });
   for (const file of readdirSync(changed)
     .filter((name) => name.endsWith(".mjs"))
@@ -57,14 +57,14 @@ it("the story replays with no difference and no cluster, and a changed rule show
       file,
       readFileSync(file, "utf8").replace(/PodsRecovered:[\w$]+,/, 'PodsRecovered:{response:"Person"},'),
     );
-  const { code, stdout } = await run(process.execPath, [join(changed, basename(TENDER)), "replay"], sandbox.ground);
+  const { code, stdout } = await run(process.execPath, [join(changed, basename(TENDER)), "replay"], sandbox.testEnv);
   expect(code).toBe(1);
   expect(stdout).toContain(`${(await forceRecord()).id} hub HelmRelease story/cni`);
   expect(stdout).toContain('prescription › action: "Force" → "Person"');
 });
 
 it("one record can be shown, and saved as a fixture that replays by itself", async () => {
-  const [{ id }, file] = [await forceRecord(), join(sandbox.ground.folder, "fixture.json")];
+  const [{ id }, file] = [await forceRecord(), join(sandbox.testEnv.folder, "fixture.json")];
   expect(stdoutOf(await offline("replay", id, "--show", "--save", file))).toMatch(/^snapshot:[\s\S]*^decision:/m);
   expect(stdoutOf(await offline("replay", "-f", file, "--journal", "/nowhere"))).toBe(
     "Replayed 1 record: no difference.\n",
@@ -74,7 +74,7 @@ it("one record can be shown, and saved as a fixture that replays by itself", asy
 });
 
 it("the webhook hears once of a halt and of a person, through an outage and a restart, and once that they cleared", async () => {
-  const webhook = await startWebhook(sandbox.ground.signal);
+  const webhook = await startWebhook(sandbox.testEnv.signal);
   const start = () =>
     sandbox.startTender(["run", "--sweep-interval", "1s", "--webhook-format", "json", "--log-level", "debug"], {
       TENDER_WEBHOOK_URL: webhook.url,
@@ -85,12 +85,12 @@ it("the webhook hears once of a halt and of a person, through an outage and a re
       .map(({ need, about }) => `${need} ${about}`)
       .sort();
   let tender = start();
-  const scene = await sceneIn(sandbox, "tender-system");
+  const fixture = await fixtureIn(sandbox, "tender-system");
   const give = (behaviour: string) =>
-    scene.blueprint([scene.addon("cni", { timeout: "20s", values: { image: image(behaviour) } })]);
-  await scene.cluster("self", undefined, { local: true });
+    fixture.blueprint([fixture.addon("cni", { timeout: "20s", values: { image: image(behaviour) } })]);
+  await fixture.cluster("self", undefined, { local: true });
   await give("ok");
-  await scene.untilBlueprint("platform", { phase: "Available", rollout: { state: "Finished" } });
+  await fixture.untilBlueprint("platform", { phase: "Available", rollout: { state: "Finished" } });
 
   webhook.status = 500;
   await give("crash");
@@ -107,6 +107,6 @@ it("the webhook hears once of a halt and of a person, through an outage and a re
   await eventually(() => expect(heard("resolved")).toEqual(matters));
   expect(heard("firing")).toEqual(matters);
   await eventually(async () =>
-    expect((await scene.get(kinds.configMap, "tender-alerts")).data.alerts).toBe('{"v":1,"open":[]}'),
+    expect((await fixture.get(kinds.configMap, "tender-alerts")).data.alerts).toBe('{"v":1,"open":[]}'),
   );
 });

@@ -4,7 +4,7 @@ import { kinds } from "../../lib/api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../../lib/api/names.ts";
 import { configMap } from "../e2e/scenarios/manifests.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
-import { containing, sceneIn } from "../support/fixture.ts";
+import { containing, fixtureIn } from "../support/fixture.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ flux: true });
@@ -13,24 +13,24 @@ const sandbox = useSandbox({ flux: true });
 async function eagerFleet(namespace: string) {
   stdoutOf(await sandbox.tender(["install"]));
   const tender = sandbox.startTender(["run"]);
-  const scene = await sceneIn(sandbox, namespace);
-  await scene.cluster("one", "hub", { deletionPolicy: "Uninstall" });
-  await scene.blueprint([scene.addon("cni"), scene.manifest("config", [configMap("config")])], {
+  const fixture = await fixtureIn(sandbox, namespace);
+  await fixture.cluster("one", "hub", { deletionPolicy: "Uninstall" });
+  await fixture.blueprint([fixture.addon("cni"), fixture.manifest("config", [configMap("config")])], {
     rollout: { maxRemovals: 100 },
   });
-  await scene.untilBlueprint("platform", "Available");
+  await fixture.untilBlueprint("platform", "Available");
   async function expectAllInstalled() {
-    expect(await scene.revisions("hub", "cni")).toEqual(["1 deployed"]);
-    expect(await scene.get(kinds.configMap, "config")).toBeDefined();
+    expect(await fixture.revisions("hub", "cni")).toEqual(["1 deployed"]);
+    expect(await fixture.get(kinds.configMap, "config")).toBeDefined();
   }
-  return { scene, tender, expectAllInstalled };
+  return { fixture, tender, expectAllInstalled };
 }
 
 it("deleting the CRDs one by one under a running Tender leaves every release in place", async () => {
-  const { scene, tender, expectAllInstalled } = await eagerFleet("crds");
+  const { fixture, tender, expectAllInstalled } = await eagerFleet("crds");
   for (const name of ["blueprints", "targetclusters", "addons", "healpolicies"])
     stdoutOf(await sandbox.kubectl(["delete", "crd", `${name}.tender.dev`, "--timeout=2m"]));
-  expect(await scene.list(kinds.helmRelease)).toEqual([]);
+  expect(await fixture.list(kinds.helmRelease)).toEqual([]);
   await expectAllInstalled();
   await tender.stop();
 });
@@ -38,15 +38,15 @@ it("deleting the CRDs one by one under a running Tender leaves every release in 
 it.each(["running", "stopped"])(
   "`tender uninstall`, with Tender %s, leaves every release and nothing of its own",
   async (state) => {
-    const { scene, tender, expectAllInstalled } = await eagerFleet(state);
+    const { fixture, tender, expectAllInstalled } = await eagerFleet(state);
     if (state === "stopped") await tender.stop();
     expect(await sandbox.tender(["uninstall"])).toMatchObject({ code: 2, stderr: containing("pass --yes") });
-    expect(await scene.list(kinds.helmRelease)).toHaveLength(1);
+    expect(await fixture.list(kinds.helmRelease)).toHaveLength(1);
     expect(stdoutOf(await sandbox.tender(["uninstall", "--yes"]))).toContain("Orphaned 1 release");
     for (const kind of [kinds.helmRelease, kinds.helmChart, kinds.helmRepository, kinds.controllerRevision])
-      await eventually(async () => expect(await scene.list(kind)).toEqual([]));
+      await eventually(async () => expect(await fixture.list(kind)).toEqual([]));
     expect(stdoutOf(await sandbox.kubectl(["get", "crd", "-o", "name"]))).not.toContain("tender.dev");
-    expect((await scene.get(kinds.namespace, SYSTEM_NAMESPACE)).status.phase).toBe("Active");
+    expect((await fixture.get(kinds.namespace, SYSTEM_NAMESPACE)).status.phase).toBe("Active");
     await expectAllInstalled();
     await tender.stop();
   },

@@ -15,22 +15,22 @@ import { useSandbox } from "../support/use-sandbox.ts";
 const sandbox = useSandbox();
 
 async function sceneWith(namespace: string) {
-  const scene = await byHand(sandbox, namespace);
-  scene.clients.download = () => Promise.reject(new DownloadError("it is down"));
-  await scene.cluster("one", "hub");
+  const fixture = await byHand(sandbox, namespace);
+  fixture.clients.download = () => Promise.reject(new DownloadError("it is down"));
+  await fixture.cluster("one", "hub");
   async function settle(...addons: object[]) {
-    if (addons.length > 0) await scene.blueprint(addons);
+    if (addons.length > 0) await fixture.blueprint(addons);
     for (const _round of [1, 2, 3, 4]) {
-      await scene.reconcile(clusterReconciler, "one");
-      await scene.cacheCatchesUp();
-      await scene.reconcile(blueprintReconciler, "platform");
+      await fixture.reconcile(clusterReconciler, "one");
+      await fixture.cacheCatchesUp();
+      await fixture.reconcile(blueprintReconciler, "platform");
     }
   }
-  return { ...scene, settle, has: async (name: string) => !!(await scene.get(kinds.configMap, name)) };
+  return { ...fixture, settle, has: async (name: string) => !!(await fixture.get(kinds.configMap, name)) };
 }
 
 it("an object that moves to a version not yet served gets its change once that is, and nothing is pruned before", async () => {
-  const scene = await sceneWith("versions");
+  const fixture = await sceneWith("versions");
   const { kind, crd, serve } = customKind("versions.test", "Widget");
   await serve(sandbox.hub.client);
   const widget = (version: string, size: number) => ({
@@ -39,81 +39,83 @@ it("an object that moves to a version not yet served gets its change once that i
     metadata: { name: "w" },
     spec: { size },
   });
-  await scene.settle(scene.manifest("app", [widget("v1", 1), configMap("old")]));
-  await scene.settle(scene.manifest("app", [widget("v2", 9)]));
-  expect(await scene.has("old")).toBe(true);
+  await fixture.settle(fixture.manifest("app", [widget("v1", 1), configMap("old")]));
+  await fixture.settle(fixture.manifest("app", [widget("v2", 9)]));
+  expect(await fixture.has("old")).toBe(true);
 
   const [v1] = crd.spec.versions;
   await sandbox.hub.client.apply(
     { ...crd, spec: { ...crd.spec, versions: [v1, { ...v1, name: "v2", storage: false }] } },
     "anything",
   );
-  await eventually(async () => expect(await scene.settle().then(() => scene.has("old"))).toBe(false));
-  expect((await scene.get(kind, "w")).spec.size).toBe(9);
+  await eventually(async () => expect(await fixture.settle().then(() => fixture.has("old"))).toBe(false));
+  expect((await fixture.get(kind, "w")).spec.size).toBe(9);
 });
 
 it("does not prune what Helm has taken over, a held addon holds, or an unreadable manifest may hold", async () => {
-  const scene = await sceneWith("holders");
+  const fixture = await sceneWith("holders");
   const manifest = (name: string, ...names: string[]) =>
-    scene.manifest(
+    fixture.manifest(
       name,
       names.map((each) => configMap(each)),
     );
-  await scene.settle(manifest("a", "a", "helms", "shared", "moved"), manifest("b", "shared"), manifest("c", "c"));
-  await scene.patch(kinds.configMap, "helms", { metadata: { annotations: { "meta.helm.sh/release-name": "chart" } } });
-  await scene.settle(manifest("a", "a"), scene.manifest("c", { url: "https://files.test/c.yaml" }));
-  expect(await Promise.all(["helms", "shared", "moved"].map(scene.has))).toEqual([true, true, true]);
-  await scene.settle(manifest("a", "a"), manifest("c", "c"));
-  expect(await Promise.all(["helms", "shared", "moved"].map(scene.has))).toEqual([true, true, false]);
+  await fixture.settle(manifest("a", "a", "helms", "shared", "moved"), manifest("b", "shared"), manifest("c", "c"));
+  await fixture.patch(kinds.configMap, "helms", {
+    metadata: { annotations: { "meta.helm.sh/release-name": "chart" } },
+  });
+  await fixture.settle(manifest("a", "a"), fixture.manifest("c", { url: "https://files.test/c.yaml" }));
+  expect(await Promise.all(["helms", "shared", "moved"].map(fixture.has))).toEqual([true, true, true]);
+  await fixture.settle(manifest("a", "a"), manifest("c", "c"));
+  expect(await Promise.all(["helms", "shared", "moved"].map(fixture.has))).toEqual([true, true, false]);
 });
 
 it("does not run a Job again, after a lost status or while another object is refused", async () => {
-  const scene = await sceneWith("jobs");
-  await scene.settle(scene.manifest("app", [job("migrate", "ok"), { ...configMap("bad"), dta: {} }]));
-  await scene.remove(kinds.job, "migrate");
+  const fixture = await sceneWith("jobs");
+  await fixture.settle(fixture.manifest("app", [job("migrate", "ok"), { ...configMap("bad"), dta: {} }]));
+  await fixture.remove(kinds.job, "migrate");
   await sandbox.hub.client.mergePatch(
     { ...kinds.addon, namespace: "jobs", name: "one-app" },
     { status: null },
     "status",
   );
-  await scene.settle();
-  expect([await scene.get(kinds.job, "migrate"), (await scene.get(kinds.addon, "one-app")).status.reason]).toEqual([
+  await fixture.settle();
+  expect([await fixture.get(kinds.job, "migrate"), (await fixture.get(kinds.addon, "one-app")).status.reason]).toEqual([
     undefined,
     "ApplyFailed",
   ]);
 });
 
 it("keeps a user's edit through a rename, and holds a rename that would move the objects", async () => {
-  const scene = await sceneWith("kept");
+  const fixture = await sceneWith("kept");
   const objects = [configMap("settings", { a: "1", b: "1" })];
-  await scene.settle(scene.manifest("old", objects, { onDrift: "Keep" }));
-  await scene.patch(kinds.configMap, "settings", { data: { a: "mine" } });
-  await scene.settle(scene.manifest("new", objects, { onDrift: "Keep", namespace: undefined }));
-  expect((await scene.get(kinds.addon, "one-new")).status.message).toContain("set namespace: kept");
-  await scene.settle(scene.manifest("new", objects, { onDrift: "Keep" }));
-  expect([(await scene.get(kinds.configMap, "settings")).data, await scene.get(kinds.addon, "one-old")]).toEqual([
+  await fixture.settle(fixture.manifest("old", objects, { onDrift: "Keep" }));
+  await fixture.patch(kinds.configMap, "settings", { data: { a: "mine" } });
+  await fixture.settle(fixture.manifest("new", objects, { onDrift: "Keep", namespace: undefined }));
+  expect((await fixture.get(kinds.addon, "one-new")).status.message).toContain("set namespace: kept");
+  await fixture.settle(fixture.manifest("new", objects, { onDrift: "Keep" }));
+  expect([(await fixture.get(kinds.configMap, "settings")).data, await fixture.get(kinds.addon, "one-old")]).toEqual([
     { a: "mine", b: "1" },
     undefined,
   ]);
 });
 
 it("judges health even while a field keeps drifting", async () => {
-  const scene = await sceneWith("drifting");
-  await scene.settle(scene.manifest("app", [configMap("fought"), workload("Deployment", "app")]));
-  const { health } = (await scene.get(kinds.addon, "one-app")).status;
-  await scene.patch(kinds.configMap, "fought", { data: { a: "theirs" } });
-  await scene.reconcile(clusterReconciler, "one");
+  const fixture = await sceneWith("drifting");
+  await fixture.settle(fixture.manifest("app", [configMap("fought"), workload("Deployment", "app")]));
+  const { health } = (await fixture.get(kinds.addon, "one-app")).status;
+  await fixture.patch(kinds.configMap, "fought", { data: { a: "theirs" } });
+  await fixture.reconcile(clusterReconciler, "one");
   expect([
-    (await scene.get(kinds.configMap, "fought")).data.a,
-    (await scene.get(kinds.addon, "one-app")).status.health,
+    (await fixture.get(kinds.configMap, "fought")).data.a,
+    (await fixture.get(kinds.addon, "one-app")).status.health,
   ]).toEqual(["1", health]);
 });
 
 it("keeps a discovered TargetCluster that was restored before its Cluster", async () => {
-  const scene = await byHand(sandbox, "restored");
+  const fixture = await byHand(sandbox, "restored");
   const capi = customKind("cluster.x-k8s.io", "Cluster", "Namespaced", "v1beta2");
   await capi.serve(sandbox.hub.client);
-  await scene.cluster("one", undefined, { labels: { "tender.dev/discovered": "true" } });
-  await scene.reconcile(discoveryReconciler, "one");
-  expect(await scene.get(kinds.targetCluster, "one")).toBeDefined();
+  await fixture.cluster("one", undefined, { labels: { "tender.dev/discovered": "true" } });
+  await fixture.reconcile(discoveryReconciler, "one");
+  expect(await fixture.get(kinds.targetCluster, "one")).toBeDefined();
 });

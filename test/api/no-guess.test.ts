@@ -14,19 +14,19 @@ const sandbox = useSandbox();
 
 /** A release whose removal would need no approval, so that only the guess stands in its way. */
 async function installed(namespace: string) {
-  const scene = await byHand(sandbox, namespace);
-  await scene.cluster("one", "hub", { deletionPolicy: "Orphan" });
-  await scene.platform({});
-  await scene.reconcile(clusterReconciler, "one");
+  const fixture = await byHand(sandbox, namespace);
+  await fixture.cluster("one", "hub", { deletionPolicy: "Orphan" });
+  await fixture.platform({});
+  await fixture.reconcile(clusterReconciler, "one");
   async function expectUntouched() {
-    for (const _again of [1, 2]) await scene.reconcile(clusterReconciler, "one");
-    expect((await scene.release("one-dns")).metadata).toMatchObject({ generation: 1 });
+    for (const _again of [1, 2]) await fixture.reconcile(clusterReconciler, "one");
+    expect((await fixture.release("one-dns")).metadata).toMatchObject({ generation: 1 });
   }
-  return { ...scene, expectUntouched };
+  return { ...fixture, expectUntouched };
 }
 
 it("a list that fails ends the reconcile with no write", async () => {
-  const scene = await installed("unlisted");
+  const fixture = await installed("unlisted");
   const rbac = { apiVersion: "rbac.authorization.k8s.io/v1", metadata: { name: "all-but-lists" } };
   await sandbox.hub.client.create({
     ...rbac,
@@ -39,7 +39,7 @@ it("a list that fails ends the reconcile with no write", async () => {
     roleRef: { kind: "ClusterRole", name: "all-but-lists" },
     subjects: [{ kind: "User", name: "guest" }],
   });
-  const clients = { ...scene.clients, hub: new KubeClient(sandbox.hub.connection("guest")) };
+  const clients = { ...fixture.clients, hub: new KubeClient(sandbox.hub.connection("guest")) };
   for (const [reconciler, name] of [
     [clusterReconciler, "one"],
     [blueprintReconciler, "platform"],
@@ -50,56 +50,56 @@ it("a list that fails ends the reconcile with no write", async () => {
       ),
     );
   }
-  await scene.expectUntouched();
+  await fixture.expectUntouched();
 });
 
 it("a Blueprint that is missing removes nothing, and the Addon says how to", async () => {
-  const scene = await installed("missing");
-  await scene.patch(kinds.blueprint, "platform", { metadata: { finalizers: null } });
-  await scene.remove(kinds.blueprint, "platform");
-  await scene.reconcile(blueprintReconciler, "platform");
-  await scene.expectUntouched();
-  await scene.untilCondition(kinds.addon, "one-dns", "Retained", {
+  const fixture = await installed("missing");
+  await fixture.patch(kinds.blueprint, "platform", { metadata: { finalizers: null } });
+  await fixture.remove(kinds.blueprint, "platform");
+  await fixture.reconcile(blueprintReconciler, "platform");
+  await fixture.expectUntouched();
+  await fixture.untilCondition(kinds.addon, "one-dns", "Retained", {
     message: expect.stringContaining("enabled: false"),
   });
 });
 
 it("nor does a cluster that lost its assignment, a render error, or an invalid Blueprint", async () => {
-  const scene = await installed("unsure");
-  await scene.patch(kinds.targetCluster, "one", { metadata: { annotations: null } });
-  await scene.expectUntouched();
-  await scene.platform({ a: "$(vars.nope)" });
-  await scene.expectUntouched();
-  await scene.blueprint([scene.addon("other", { dependsOn: ["other"], chart: { repo: "https://charts.test" } })]);
-  await scene.patch(kinds.targetCluster, "one", { metadata: { annotations: null } });
-  await scene.expectUntouched();
+  const fixture = await installed("unsure");
+  await fixture.patch(kinds.targetCluster, "one", { metadata: { annotations: null } });
+  await fixture.expectUntouched();
+  await fixture.platform({ a: "$(vars.nope)" });
+  await fixture.expectUntouched();
+  await fixture.blueprint([fixture.addon("other", { dependsOn: ["other"], chart: { repo: "https://charts.test" } })]);
+  await fixture.patch(kinds.targetCluster, "one", { metadata: { annotations: null } });
+  await fixture.expectUntouched();
 });
 
 it("a shared chart goes once nothing names it, and its repository after it", async () => {
-  const scene = await installed("charts");
-  const names = async (kind) => (await scene.list(kind)).map(({ spec }) => spec.version ?? spec.url);
+  const fixture = await installed("charts");
+  const names = async (kind) => (await fixture.list(kind)).map(({ spec }) => spec.version ?? spec.url);
   const collect = (minutesLater: number) =>
     reconcile(
       sourcesReconciler,
-      scene.clients,
+      fixture.clients,
       { namespace: "charts", name: "all" },
       Date.now() + minutesLater * 60_000,
     );
   for (const addons of [{ dns: { version: "2.0.0" } }, null]) {
-    await scene.patch(kinds.targetCluster, "one", { spec: { addons } });
-    await scene.reconcile(clusterReconciler, "one");
+    await fixture.patch(kinds.targetCluster, "one", { spec: { addons } });
+    await fixture.reconcile(clusterReconciler, "one");
     await collect(addons ? 60 : 0);
     expect(await names(kinds.helmChart)).toEqual(["1.0.0", "2.0.0"]);
   }
   await eventually(async () => expect(await collect(60).then(() => names(kinds.helmChart))).toEqual(["1.0.0"]));
 
-  await scene.remove(kinds.targetCluster, "one");
+  await fixture.remove(kinds.targetCluster, "one");
   await eventually(async () =>
-    expect(await scene.reconcile(clusterReconciler, "one").then(() => scene.list(kinds.targetCluster))).toEqual([]),
+    expect(await fixture.reconcile(clusterReconciler, "one").then(() => fixture.list(kinds.targetCluster))).toEqual([]),
   );
   await collect(60);
   expect(await names(kinds.helmChart)).toEqual(["1.0.0"]);
-  await scene.remove(kinds.blueprint, "platform");
-  await scene.reconcile(blueprintReconciler, "platform");
+  await fixture.remove(kinds.blueprint, "platform");
+  await fixture.reconcile(blueprintReconciler, "platform");
   await eventually(async () => expect(await collect(60).then(() => names(kinds.helmRepository))).toEqual([]));
 });

@@ -4,7 +4,7 @@ import { kinds } from "../../lib/api/kinds.ts";
 import { refOf } from "../../lib/api/object.ts";
 import { fluxCrds } from "../sandbox/flux/index.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
-import { sceneIn } from "../support/fixture.ts";
+import { fixtureIn } from "../support/fixture.ts";
 import { recording } from "../support/recordings.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
@@ -13,7 +13,7 @@ const older = (text: string) => text.replace(/v2$/, "v2beta2").replace(/v1$/, "v
 
 it("explains with nothing installed, and heals once Tender is", async () => {
   const { client } = sandbox.hub;
-  for (const crd of await fluxCrds(sandbox.ground)) {
+  for (const crd of await fluxCrds(sandbox.testEnv)) {
     await client.apply(
       {
         ...crd,
@@ -26,7 +26,7 @@ it("explains with nothing installed, and heals once Tender is", async () => {
     ...recording("chart-version-unknown"),
     ...recording("webhook-down"),
   ]) {
-    await sceneIn(sandbox, metadata.namespace);
+    await fixtureIn(sandbox, metadata.namespace);
     const object = {
       apiVersion: older(apiVersion),
       kind,
@@ -41,9 +41,9 @@ it("explains with nothing installed, and heals once Tender is", async () => {
 
   stdoutOf(await sandbox.tender(["install"]));
   sandbox.startTender(["run", "--sweep-interval", "24h"]);
-  const scene = await sceneIn(sandbox, "webhook-down");
-  await scene.apply(kinds.healPolicy, "default", { spec: {} });
+  const fixture = await fixtureIn(sandbox, "webhook-down");
+  await fixture.apply(kinds.healPolicy, "default", { spec: {} });
   await eventually(async () =>
-    expect((await scene.release("ingress")).metadata.annotations).toHaveProperty(["reconcile.fluxcd.io/forceAt"]),
+    expect((await fixture.release("ingress")).metadata.annotations).toHaveProperty(["reconcile.fluxcd.io/forceAt"]),
   );
 });

@@ -2,7 +2,7 @@
 import { describe, expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { eventually } from "../sandbox/processes.ts";
-import { sceneIn } from "../support/fixture.ts";
+import { fixtureIn } from "../support/fixture.ts";
 import { recording } from "../support/recordings.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
@@ -63,9 +63,9 @@ describe.concurrent("Flux reports as recorded", () => {
     const objects = recording(state).filter(
       ({ apiVersion, metadata }) => apiVersion.includes("fluxcd") && !metadata.labels?.["helm.toolkit.fluxcd.io/name"],
     );
-    const scene = await sceneIn(sandbox, objects[0].metadata.namespace);
+    const fixture = await fixtureIn(sandbox, objects[0].metadata.namespace);
     const apply = ({ apiVersion, kind, metadata, spec }, changes) =>
-      scene.apply({ apiVersion, kind }, metadata.name, { spec: { ...spec, ...changes } }, metadata.labels);
+      fixture.apply({ apiVersion, kind }, metadata.name, { spec: { ...spec, ...changes } }, metadata.labels);
     const releases = objects.filter(({ kind }) => kind === "HelmRelease");
     for (const object of objects.toReversed())
       await apply(
@@ -73,13 +73,13 @@ describe.concurrent("Flux reports as recorded", () => {
         { HelmRepository: { url: sandbox.charts.url }, HelmRelease: FIRST_SPECS[state] }[object.kind],
       );
     if (FIRST_SPECS[state]) {
-      await scene.untilCondition(kinds.helmRelease, releases[0].metadata.name, "Ready", { status: "True" });
+      await fixture.untilCondition(kinds.helmRelease, releases[0].metadata.name, "Ready", { status: "True" });
       await apply(releases[0]);
     }
     for (const object of recording(state).filter(isReported)) {
       await eventually(async () =>
         expect(
-          reportOf(await scene.get({ apiVersion: object.apiVersion, kind: object.kind }, object.metadata.name)),
+          reportOf(await fixture.get({ apiVersion: object.apiVersion, kind: object.kind }, object.metadata.name)),
         ).toEqual(reportOf(object)),
       );
     }

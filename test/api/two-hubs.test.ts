@@ -2,29 +2,29 @@ import { expect, it } from "vitest";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { startAws } from "../support/aws/index.ts";
 import { installChart } from "../support/chart.ts";
-import { sceneIn } from "../support/fixture.ts";
+import { fixtureIn } from "../support/fixture.ts";
 import { startProxy } from "../support/proxy.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandboxes = { eu: useSandbox({ flux: true, crds: false }), us: useSandbox({ flux: true, crds: false }) };
 
 it("one deployment brings two hubs to Available, and one of them still when the other hangs", async () => {
-  const { ground } = sandboxes.eu;
-  const aws = await startAws(ground, { params: { logLevel: "warn" } });
+  const { testEnv } = sandboxes.eu;
+  const aws = await startAws(testEnv, { params: { logLevel: "warn" } });
   const functions = await aws.startFunctions();
   const stop = new AbortController();
   const [eu, us] = await Promise.all(
     Object.entries(sandboxes).map(async ([hub, sandbox]) => {
       await installChart(sandbox, { mode: "watch", hub, watch: { queuePrefix: aws.env.TENDER_QUEUE_PREFIX } });
-      const proxy = await startProxy(sandbox.hub.port, ground.signal);
+      const proxy = await startProxy(sandbox.hub.port, testEnv.signal);
       const kubeconfig = sandbox.hub.kubeconfig("chart:tender-functions", `https://127.0.0.1:${proxy.port}`);
       stdoutOf(await sandbox.tender(["hub", "add", hub, "-f", "-"], JSON.stringify(kubeconfig), aws.env));
       sandbox.startTender(["watch", "--hub", hub], aws.watcherEnv, "chart:tender-watcher");
-      const scene = await sceneIn(sandbox, "tender-system");
-      await scene.cluster("self", undefined, { local: true });
-      const give = (...names: string[]) => scene.blueprint(names.map((name) => scene.addon(name)));
+      const fixture = await fixtureIn(sandbox, "tender-system");
+      await fixture.cluster("self", undefined, { local: true });
+      const give = (...names: string[]) => fixture.blueprint(names.map((name) => fixture.addon(name)));
       await give("cni");
-      return { ...scene, proxy, give };
+      return { ...fixture, proxy, give };
     }),
   );
   const polling = functions.map(stop.signal);

@@ -4,7 +4,7 @@ import { kinds } from "../../lib/api/kinds.ts";
 import { conditionOf } from "../../lib/api/object.ts";
 import { stdoutOf } from "../sandbox/processes.ts";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox.ts";
-import { image, isWrite, sceneIn } from "../support/fixture.ts";
+import { fixtureIn, image, isWrite } from "../support/fixture.ts";
 import { type Figure, range, type Size, timed } from "./figures.ts";
 import { observe } from "./fleet.ts";
 
@@ -12,12 +12,12 @@ type Addons = { name: string; dependsOn?: string[]; values?: object }[];
 
 /** From `apply` until the pod of each addon that can start is ready. */
 async function untilPodsRun(
-  { tenants, ground }: Sandbox,
+  { tenants, testEnv }: Sandbox,
   namespace: string,
   addons: Addons,
   apply: () => Promise<unknown>,
 ) {
-  const pods = await observe({ hub: tenants.remote, ground }, kinds.pod, { namespace });
+  const pods = await observe({ hub: tenants.remote, testEnv }, kinds.pod, { namespace });
   const ready = addons
     .filter(({ values }) => !values)
     .map(({ name }) =>
@@ -29,29 +29,29 @@ async function untilPodsRun(
 }
 
 /** Then Flux's workers are free for what comes next. */
-async function untilReleased(scene, names: string[]) {
-  for (const name of names) await scene.untilCondition(kinds.helmRelease, name, "Ready", { status: "True" });
+async function untilReleased(fixture, names: string[]) {
+  for (const name of names) await fixture.untilCondition(kinds.helmRelease, name, "Ready", { status: "True" });
 }
 
 async function byTender(sandbox: Sandbox, namespace: string, addons: Addons) {
-  const scene = await sceneIn(sandbox, namespace);
-  await scene.cluster("one", "remote");
-  await scene.untilCluster("one", { reason: "NoBlueprint" });
+  const fixture = await fixtureIn(sandbox, namespace);
+  await fixture.cluster("one", "remote");
+  await fixture.untilCluster("one", { reason: "NoBlueprint" });
   const ms = await untilPodsRun(sandbox, namespace, addons, () =>
-    scene.blueprint(addons.map(({ name, ...rest }) => scene.addon(name, rest))),
+    fixture.blueprint(addons.map(({ name, ...rest }) => fixture.addon(name, rest))),
   );
   await untilReleased(
-    scene,
+    fixture,
     addons.map(({ name }) => `one-${name}`),
   );
   return ms;
 }
 
 async function byFlux(sandbox: Sandbox, namespace: string, addons: Addons) {
-  const scene = await sceneIn(sandbox, namespace);
-  await scene.kubeconfigSecret("one", "remote");
+  const fixture = await fixtureIn(sandbox, namespace);
+  await fixture.kubeconfigSecret("one", "remote");
   const release = ({ name, dependsOn = [] }) =>
-    scene.apply(kinds.helmRelease, name, {
+    fixture.apply(kinds.helmRelease, name, {
       spec: {
         interval: "10m",
         chart: { spec: { chart: "app", version: "1.0.0", sourceRef: { kind: "HelmRepository", name: "charts" } } },
@@ -64,12 +64,12 @@ async function byFlux(sandbox: Sandbox, namespace: string, addons: Addons) {
       },
     });
   const repository = () =>
-    scene.apply(kinds.helmRepository, "charts", { spec: { url: sandbox.charts.url, interval: "10m" } });
+    fixture.apply(kinds.helmRepository, "charts", { spec: { url: sandbox.charts.url, interval: "10m" } });
   const ms = await untilPodsRun(sandbox, namespace, addons, () =>
     repository().then(() => Promise.all(addons.map(release))),
   );
   await untilReleased(
-    scene,
+    fixture,
     addons.map(({ name }) => name),
   );
   return ms;
@@ -77,8 +77,8 @@ async function byFlux(sandbox: Sandbox, namespace: string, addons: Addons) {
 
 /** Shared objects and rollups aside. */
 async function writesForOneAddon(sandbox: Sandbox): Promise<Figure[]> {
-  const scene = await sceneIn(sandbox, "alone");
-  await scene.untilBlueprint("platform", "Available");
+  const fixture = await fixtureIn(sandbox, "alone");
+  await fixture.untilBlueprint("platform", "Available");
   const writes = () => sandbox.hub.audit().filter((entry) => isWrite(entry) && entry.objectRef.namespace === "alone");
   const isAddons = ({ objectRef, requestObject }) =>
     /^(addons|helmreleases)$/.test(objectRef.resource) || requestObject.involvedObject?.kind === "Addon";

@@ -48,11 +48,11 @@ async function measure(clusters: number, count: number) {
 
 /** One reconcile by hand, as the user that the audit log records. The second has its connections and discovery. */
 async function requestsForOneChange(fleet: Fleet) {
-  const scene = await byHand(fleet.sandbox, "fleet");
-  await scene.reconcile(clusterReconciler, "c0");
+  const fixture = await byHand(fleet.sandbox, "fleet");
+  await fixture.reconcile(clusterReconciler, "c0");
   await fleet.patch(kinds.targetCluster, "c0", { spec: { addons: { "addon-0": { values: { mtu: 1 } } } } });
   const from = fleet.sandbox.hub.audit().length;
-  await scene.reconcile(clusterReconciler, "c0");
+  await fixture.reconcile(clusterReconciler, "c0");
   await sleep(APART_MS);
   return fleet.sandbox.hub.audit().length - from;
 }

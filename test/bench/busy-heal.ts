@@ -11,24 +11,24 @@ const HEALS = 15;
 export async function busyHealBench({ clusters }: Size): Promise<Figure[]> {
   const fleet = await startFleet(clusters, "run");
   const { client } = fleet.sandbox.hub;
-  const scene = await fleet.sibling("legacy");
-  await scene.apply(kinds.healPolicy, "default", { spec: {} });
+  const fixture = await fleet.sibling("legacy");
+  await fixture.apply(kinds.healPolicy, "default", { spec: {} });
   const spec = { interval: "1h", chartRef: { kind: "HelmChart", name: "app" } };
   const releases = await Promise.all(
-    range(2 * HEALS).map((index) => scene.apply(kinds.helmRelease, `r${index}`, { spec })),
+    range(2 * HEALS).map((index) => fixture.apply(kinds.helmRelease, `r${index}`, { spec })),
   );
   const watch = await observe(fleet.sandbox, kinds.helmRelease, { namespace: "legacy" });
 
   async function heals(isOver = () => false) {
     const samples = [];
     for (await sleep(1000); samples.length < HEALS && !isOver(); await sleep(clusters)) {
-      const release = await scene.release(releases.pop().metadata.name);
+      const release = await fixture.release(releases.pop().metadata.name);
       const { name } = release.metadata;
       const forced = watch.until(
         ({ metadata }) => metadata.name === name && metadata.annotations?.["reconcile.fluxcd.io/forceAt"],
       );
       samples.push(await timed(() => Promise.all([reportAction(client, release, { stalls: true }), forced])));
-      await scene.remove(kinds.helmRelease, name);
+      await fixture.remove(kinds.helmRelease, name);
     }
     return samples;
   }

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { kinds } from "../../lib/api/kinds.ts";
-import { sceneIn } from "../support/fixture.ts";
+import { fixtureIn } from "../support/fixture.ts";
 import { type Figure, memoryOf, range, type Size, timed } from "./figures.ts";
 import { ADDONS, type Fleet, observe, startBareHub, startFleet } from "./fleet.ts";
 
@@ -20,7 +20,7 @@ export async function fanOut(fleet: Fleet, meanwhile = async (_done: Promise<unk
 /** A pooled client applies copies of one of Tender's releases, 16 at a time. */
 export async function bareWrites(clusters: number, { metadata: { labels, annotations }, spec }) {
   const sandbox = await startBareHub();
-  await sceneIn(sandbox, "fleet");
+  await fixtureIn(sandbox, "fleet");
   const releases = await observe(sandbox, kinds.helmRelease, NAMES_ONLY);
   const write = (index: number) =>
     sandbox.hub.client.apply(

@@ -3,13 +3,13 @@ import { EventEmitter, once } from "node:events";
 import pLimit from "p-limit";
 import { kinds } from "../../lib/api/kinds.ts";
 import { install } from "../../lib/cli/commands/install.ts";
-import { follow } from "../../lib/kube/list-watch.ts";
+import { listWatch } from "../../lib/kube/list-watch.ts";
 import { installFluxCrds } from "../sandbox/flux/index.ts";
 import { eventually } from "../sandbox/processes.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
 import { startAws } from "../support/aws/index.ts";
 import { markFetched, reportAction } from "../support/fake-flux.ts";
-import { sceneIn } from "../support/fixture.ts";
+import { fixtureIn } from "../support/fixture.ts";
 import { range } from "./figures.ts";
 
 export const ADDONS = 10;
@@ -19,18 +19,18 @@ export type Fleet = Awaited<ReturnType<typeof startFleet>>;
 
 export async function startBareHub() {
   const sandbox = await startSandbox({ flux: false });
-  await Promise.all([install(sandbox.hub.client), installFluxCrds(sandbox.ground, sandbox.hub)]);
+  await Promise.all([install(sandbox.hub.client), installFluxCrds(sandbox.testEnv, sandbox.hub)]);
   return sandbox;
 }
 
 /** Follows a kind as cheaply as can be, for baseline and Tender alike. */
-export async function observe({ hub, ground }, kind, options = {}) {
+export async function observe({ hub, testEnv }, kind, options = {}) {
   const [names, changes] = [new Set<string>(), new EventEmitter().setMaxListeners(0)];
   const seen = (object) => names.add(object.metadata.name) && changes.emit("seen", object);
   const stop = new AbortController();
-  ground.signal.addEventListener("abort", () => stop.abort());
+  testEnv.signal.addEventListener("abort", () => stop.abort());
   await new Promise((synced) =>
-    follow(hub.client, kind, { seen, gone() {}, synced }, { ...options, signal: stop.signal }),
+    listWatch(hub.client, kind, { seen, gone() {}, synced }, { ...options, signal: stop.signal }),
   );
   return {
     stop: () => stop.abort(),
@@ -47,18 +47,18 @@ export async function observe({ hub, ground }, kind, options = {}) {
 }
 
 /** Tender runs as `admin`, whose requests the audit log does not slow down. */
-export async function startFleet(clusters: number, way: "run" | "sqs") {
+export async function startFleet(clusters: number, runtime: "run" | "sqs") {
   const sandbox = await startBareHub();
-  const { hub, ground } = sandbox;
-  const scene = await sceneIn(sandbox, "fleet");
+  const { hub, testEnv } = sandbox;
+  const fixture = await fixtureIn(sandbox, "fleet");
   const kubeconfig = JSON.stringify(hub.kubeconfig("admin"));
   await pLimit(16).map(["warm-up", ...range(clusters).map((index) => `c${index}`)], async (name) => {
-    await scene.apply(kinds.secret, name, { stringData: { value: kubeconfig } });
+    await fixture.apply(kinds.secret, name, { stringData: { value: kubeconfig } });
     const labels = { tier: name === "warm-up" ? name : "tenant" };
-    await scene.apply(kinds.targetCluster, name, { spec: { kubeConfig: { secretRef: { name } } } }, labels);
+    await fixture.apply(kinds.targetCluster, name, { spec: { kubeConfig: { secretRef: { name } } } }, labels);
   });
 
-  const aws = way === "sqs" ? await startAws(ground) : undefined;
+  const aws = runtime === "sqs" ? await startAws(testEnv) : undefined;
   aws?.register("hub", kubeconfig);
   const functions = await aws?.startFunctions();
   const polls = new AbortController();
@@ -67,7 +67,7 @@ export async function startFleet(clusters: number, way: "run" | "sqs") {
   const daemon = sandbox.startTender(aws ? ["watch", "--hub", "hub"] : ["run"], aws?.watcherEnv, "admin");
 
   const addons = range(ADDONS).map((index) =>
-    scene.addon(`addon-${index}`, {
+    fixture.addon(`addon-${index}`, {
       values: { replicas: 2, domain: "$(cluster.name).test" },
       chart: { repo: "https://charts.test", name: `chart-${index}` },
     }),
@@ -79,14 +79,14 @@ export async function startFleet(clusters: number, way: "run" | "sqs") {
     }, LONG_MS);
 
   // One cluster of its own has the shared charts made, so that they can be marked as fetched.
-  await scene.blueprint(addons, { name: "warm-up", clusterSelector: { matchLabels: { tier: "warm-up" } } });
+  await fixture.blueprint(addons, { name: "warm-up", clusterSelector: { matchLabels: { tier: "warm-up" } } });
   await untilAll(kinds.helmChart, ADDONS, () => true);
-  for (const chart of await scene.list(kinds.helmChart)) await markFetched(hub.client, chart);
+  for (const chart of await fixture.list(kinds.helmChart)) await markFetched(hub.client, chart);
   await untilAll(kinds.helmRelease, ADDONS, () => true);
   await untilAll(kinds.targetCluster, clusters + 1, ({ status }) => !!status.phase);
 
   return {
-    ...scene,
+    ...fixture,
     clusters,
     aws,
     functions,
@@ -94,8 +94,8 @@ export async function startFleet(clusters: number, way: "run" | "sqs") {
     addons,
     /** Reports every release as Flux would, and waits until Tender has nothing left to do. */
     async bringToRest() {
-      await pLimit(8).map(await scene.list(kinds.helmRelease), (release) => reportAction(hub.client, release));
-      await scene.untilBlueprint("platform", { phase: "Available", rollout: { state: "Finished" } }, LONG_MS);
+      await pLimit(8).map(await fixture.list(kinds.helmRelease), (release) => reportAction(hub.client, release));
+      await fixture.untilBlueprint("platform", { phase: "Available", rollout: { state: "Finished" } }, LONG_MS);
     },
     async stop() {
       polls.abort();

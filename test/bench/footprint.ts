@@ -12,13 +12,13 @@ import { nodeOf, ROOT } from "../sandbox/programs.ts";
 import { startAws } from "../support/aws/index.ts";
 import { DUMMY_AWS, packagedTemplate } from "../support/aws/template.ts";
 import { reportAction } from "../support/fake-flux.ts";
-import { sceneIn } from "../support/fixture.ts";
+import { fixtureIn } from "../support/fixture.ts";
 import { type Figure, median, memoryOf, range, type Size, timed } from "./figures.ts";
 import { LONG_MS, startBareHub } from "./fleet.ts";
 
 export async function watcherBench({ clusters }: Size): Promise<Figure[]> {
   const sandbox = await startBareHub();
-  const [scene, aws] = [await sceneIn(sandbox, "fleet"), await startAws(sandbox.ground)];
+  const [fixture, aws] = [await fixtureIn(sandbox, "fleet"), await startAws(sandbox.testEnv)];
   const releases = await pLimit(16).map(range(clusters * 10), async (index) => {
     const [cluster, addon] = [`c${Math.floor(index / 10)}`, `addon-${index % 10}`];
     const [name, labels] = [
@@ -26,9 +26,9 @@ export async function watcherBench({ clusters }: Size): Promise<Figure[]> {
       ownerLabels(cluster, addon, { namespace: "fleet", name: "platform" }),
     ];
     const sources = ["HelmChart", "HelmRepository"].map((kind) => ({ kind, namespace: "fleet", name: addon }));
-    await scene.apply(kinds.addon, name, { spec: { cluster, addon, sources } }, labels);
+    await fixture.apply(kinds.addon, name, { spec: { cluster, addon, sources } }, labels);
     const spec = { interval: "1h", chartRef: sources[0], kubeConfig: { secretRef: { name: cluster } } };
-    return scene.apply(kinds.helmRelease, name, { spec }, labels);
+    return fixture.apply(kinds.helmRelease, name, { spec }, labels);
   });
   const watcher = sandbox.startTender(["watch", "--hub", "hub"], aws.watcherEnv, "admin");
   await eventually(() => watcher.check() ?? watcher.log().match(/"watching"/)[0], LONG_MS);

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { kinds } from "../../lib/api/kinds.ts";
 import { conditionOf } from "../../lib/api/object.ts";
-import { follow } from "../../lib/kube/list-watch.ts";
+import { listWatch } from "../../lib/kube/list-watch.ts";
 import { stdoutOf } from "../sandbox/processes.ts";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox.ts";
-import { sceneIn } from "../support/fixture.ts";
+import { fixtureIn } from "../support/fixture.ts";
 import { CHAIN, plainReleases } from "../support/plain-releases.ts";
 
 const RUNS = 3;
@@ -13,8 +13,8 @@ const STUCK_MS = 125_000;
 
 /** Stalls a chain, and returns the function that lets its pods start and times what follows. */
 async function stalledChain(sandbox: Sandbox, namespace: string, target?: string) {
-  const scene = await sceneIn(sandbox, namespace);
-  const plain = await plainReleases(scene, target);
+  const fixture = await fixtureIn(sandbox, namespace);
+  const plain = await plainReleases(fixture, target);
   await plain.policy();
   await plain.stallChain();
   return async () => {
@@ -29,10 +29,10 @@ async function stalledChain(sandbox: Sandbox, namespace: string, target?: string
     const seenPod = ({ status }) => note("pod", conditionOf(status, "Ready")?.status === "True");
     await Promise.all([
       new Promise((synced) =>
-        follow(sandbox.hub.client, kinds.helmRelease, { seen: seenRelease, gone() {}, synced }, options),
+        listWatch(sandbox.hub.client, kinds.helmRelease, { seen: seenRelease, gone() {}, synced }, options),
       ),
       new Promise((synced) =>
-        follow(
+        listWatch(
           (sandbox.tenants[target] ?? sandbox.hub).client,
           kinds.pod,
           { seen: seenPod, gone() {}, synced },
@@ -40,7 +40,7 @@ async function stalledChain(sandbox: Sandbox, namespace: string, target?: string
         ),
       ),
     ]);
-    await scene.behave(target ?? "hub", "cni", "ok");
+    await fixture.behave(target ?? "hub", "cni", "ok");
     await plain.expectHealedByOneForce();
     stop.abort();
     const dependents = Object.entries(CHAIN).filter(([, needs]) => needs.length > 0);

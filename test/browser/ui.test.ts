@@ -7,7 +7,7 @@ import { kinds } from "../../lib/api/kinds.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { onPath } from "../sandbox/programs.ts";
 import { reportAction } from "../support/fake-flux.ts";
-import { image, sceneIn } from "../support/fixture.ts";
+import { fixtureIn, image } from "../support/fixture.ts";
 import { plainReleases } from "../support/plain-releases.ts";
 import { startProxy } from "../support/proxy.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
@@ -49,7 +49,7 @@ beforeAll(async () => {
   page.on("pageerror", (error) => errors.push(error));
   page.on("response", (response) => answers.push(response.text().catch(() => "")));
   sandbox.startTender(["run", "--sweep-interval", "5s"]);
-  const journal = join(sandbox.ground.folder, ".local/state/tender/journal");
+  const journal = join(sandbox.testEnv.folder, ".local/state/tender/journal");
   mkdirSync(journal, { recursive: true });
   ({ address } = await startUi("admin"));
 });
@@ -60,10 +60,10 @@ afterEach(async ({ task }) => {
 afterAll(() => browser?.close());
 
 it("on a plain Flux cluster, leads from the first view to a stalled release's pod, and clears with no reload", async () => {
-  const scene = await sceneIn(sandbox, "legacy");
-  const plain = await plainReleases(scene);
+  const fixture = await fixtureIn(sandbox, "legacy");
+  const plain = await plainReleases(fixture);
   await plain.stallChain();
-  await scene.behave("hub", "cni", "absent");
+  await fixture.behave("hub", "cni", "absent");
   await page.goto(address);
   await page.evaluate("window.neverReloaded = true");
   await sees("PodsFailing 1 release, with 4 more waiting behind", "article");
@@ -81,7 +81,7 @@ it("on a plain Flux cluster, leads from the first view to a stalled release's po
 
   stdoutOf(await sandbox.tender(["install"]));
   await plain.policy();
-  await scene.behave("hub", "cni", "ok");
+  await fixture.behave("hub", "cni", "ok");
   await sees("Available", "h1");
   for (const row of [/HelmRevision 2: deployed/, /TenderForced/, /JournalPodsRecovered: Force/]) await sees(row, "tr");
   await shoot("release-healed");
@@ -91,25 +91,29 @@ it("on a plain Flux cluster, leads from the first view to a stalled release's po
 });
 
 it("shows a halted rollout, its canary down to the pod, what is held, and a grid that filters by its URL", async () => {
-  const scene = await sceneIn(sandbox, "fleet");
+  const fixture = await fixtureIn(sandbox, "fleet");
   const stages = [{ name: "canary", clusterSelector: { matchLabels: { ring: "canary" } } }];
   const give = (behaviour: string, version: string) => {
     const own = (name: string, more = {}) =>
-      scene.addon(name, { ...more, timeout: "20s", chart: { releaseName: `$(cluster.name)-${name}`, ...more.chart } });
+      fixture.addon(name, {
+        ...more,
+        timeout: "20s",
+        chart: { releaseName: `$(cluster.name)-${name}`, ...more.chart },
+      });
     const values = { image: image(behaviour), password: "marker-value" };
     const addons = [
       own("cni", { values, chart: { version } }),
       own("dns", { dependsOn: ["cni"] }),
       own("ingress", { dependsOn: ["dns"], when: { matchLabels: { edge: "true" } } }),
     ];
-    return scene.blueprint(addons, { rollout: { stages } });
+    return fixture.blueprint(addons, { rollout: { stages } });
   };
   for (const [name, ring] of Object.entries({ harvey: "canary", irma: "main", katia: "main" }))
-    await scene.cluster(name, "a", { labels: { ring, edge: "true" } });
+    await fixture.cluster(name, "a", { labels: { ring, edge: "true" } });
   await give("ok", "1.0.0");
-  await scene.untilBlueprint("platform", { phase: "Available", rollout: { state: "Finished" } });
+  await fixture.untilBlueprint("platform", { phase: "Available", rollout: { state: "Finished" } });
   await give("crash", "1.1.0");
-  await scene.patch(kinds.targetCluster, "katia", { metadata: { labels: { edge: "false" } } });
+  await fixture.patch(kinds.targetCluster, "katia", { metadata: { labels: { edge: "false" } } });
 
   await page.goto(address);
   for (const card of ["RolloutHalted", "CrashLoopBackOff in cni", "ChangesHeld"]) await sees(card, "article");
@@ -147,9 +151,9 @@ it("shows a halted rollout, its canary down to the pod, what is held, and a grid
 });
 
 it("keeps markup in an error message as text", async () => {
-  const scene = await sceneIn(sandbox, "markup");
+  const fixture = await fixtureIn(sandbox, "markup");
   const spec = { interval: "1h", chartRef: { kind: "HelmChart", name: "app" } };
-  const release = await scene.apply(kinds.helmRelease, "odd", { spec }, { "sharding.fluxcd.io/key": "none" });
+  const release = await fixture.apply(kinds.helmRelease, "odd", { spec }, { "sharding.fluxcd.io/key": "none" });
   await reportAction(sandbox.hub.client, release, { error: `execution error at ${MARKUP}`, stalls: true });
   for (const view of ["#/", "#/release/hub/markup/odd"]) {
     await page.goto(address + view);
@@ -175,7 +179,7 @@ it("has sent no values and no credentials, answers no other host, and takes no w
 });
 
 it("says when its data is stale: a hub that does not answer, or its own server", async () => {
-  const proxy = await startProxy(sandbox.hub.port, sandbox.ground.signal);
+  const proxy = await startProxy(sandbox.hub.port, sandbox.testEnv.signal);
   sandbox.hub.addUser("far", sandbox.hub.tokens.admin, `https://127.0.0.1:${proxy.port}`);
   const ui = await startUi("far");
   await page.goto(ui.address);

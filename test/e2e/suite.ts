@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, it } from "vitest";
 import { FLUX_IN_USE } from "../sandbox/flux/index.ts";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox.ts";
-import { type Scene, sceneIn } from "../support/fixture.ts";
-import type { Running, Settings, Way } from "../support/runtimes.ts";
+import { type Fixture, fixtureIn } from "../support/fixture.ts";
+import type { Running, Runtime, Settings } from "../support/runtimes.ts";
 import { adoption } from "./scenarios/adoption.ts";
 import { badInput } from "./scenarios/bad-input.ts";
 import { changes } from "./scenarios/changes.ts";
@@ -20,17 +20,17 @@ import { tenancy } from "./scenarios/tenancy.ts";
 import { secretsPlanted, traces } from "./scenarios/traces.ts";
 
 /** Tests by their titles. Each gets a namespace of its own. */
-export type Scenarios = Record<string, (scene: Scene, running: Running) => Promise<void>>;
+export type Scenarios = Record<string, (fixture: Fixture, running: Running) => Promise<void>>;
 
-export function endToEnd(way: Way): void {
+export function endToEnd(runtime: Runtime): void {
   let sandbox: Sandbox;
   let running: Running;
-  let scenes = 0;
+  let fixtures = 0;
 
   beforeAll(async () => {
     console.log(FLUX_IN_USE);
     sandbox = await startSandbox({ tenants: { a: 2, b: 1, bare: 0 } });
-    running = await way(sandbox);
+    running = await runtime(sandbox);
   });
   afterAll(() => sandbox?.stop());
 
@@ -38,8 +38,10 @@ export function endToEnd(way: Way): void {
     describe(title, () => {
       beforeAll(() => running.start(settings));
       for (const [name, scenario] of groups.flatMap(Object.entries)) {
-        const namespace = `scene-${++scenes}`;
-        it(name, { concurrent: settings.concurrent }, async () => scenario(await sceneIn(sandbox, namespace), running));
+        const namespace = `scene-${++fixtures}`;
+        it(name, { concurrent: settings.concurrent }, async () =>
+          scenario(await fixtureIn(sandbox, namespace), running),
+        );
       }
     });
   }

@@ -1,7 +1,7 @@
 // What runs share: an API server, the proxy before it, and a watcher behind that.
 import { setMaxListeners } from "node:events";
 import { install } from "../../lib/cli/commands/install.ts";
-import { Pulse } from "../../lib/engine/watcher/watch-health.ts";
+import { WatchHealth } from "../../lib/engine/watcher/watch-health.ts";
 import { watchHub } from "../../lib/engine/watcher/watcher.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
 import { createLogger } from "../../lib/telemetry/log.ts";
@@ -14,16 +14,16 @@ export type Rig = Awaited<ReturnType<typeof startRig>>;
 
 export async function startRig() {
   const sandbox = await startSandbox({ flux: false });
-  const { hub, ground } = sandbox;
-  setMaxListeners(0, ground.signal);
-  await Promise.all([install(hub.client), installFluxCrds(ground, hub)]);
-  const proxy = await startFaultProxy(hub, ground.signal);
+  const { hub, testEnv } = sandbox;
+  setMaxListeners(0, testEnv.signal);
+  await Promise.all([install(hub.client), installFluxCrds(testEnv, hub)]);
+  const proxy = await startFaultProxy(hub, testEnv.signal);
   /** Each run's queue, by its namespace. */
   const queues = new Map<string, (message) => void>();
   const queue = { send: async (messages) => messages.map((message) => queues.get(message.namespace)?.(message)) };
   const basics = { queue, log: createLogger("silent"), metrics: new PrometheusMetrics() };
   const client = new KubeClient(hub.connection("faults-tender", proxy.at("watcher")));
-  void watchHub({ ...basics, hub: "hub", client, pulse: new Pulse(60, Date.now), signal: ground.signal });
+  void watchHub({ ...basics, hub: "hub", client, watchHealth: new WatchHealth(60, Date.now), signal: testEnv.signal });
   const user = new KubeClient(hub.connection("faults-user"), { fieldManager: "user" });
   return { hub, proxy, queues, basics, user, runs: 0, stop: sandbox.stop };
 }

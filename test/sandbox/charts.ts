@@ -5,7 +5,7 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { join } from "node:path";
-import type { Ground } from "./control-plane.ts";
+import type { TestEnv } from "./control-plane.ts";
 import { run, stdoutOf } from "./processes.ts";
 
 const VERSIONS = ["1.0.0", "1.1.0"];
@@ -27,7 +27,7 @@ const CHARTS = {
 
 const sha256 = (data: Buffer | string) => createHash("sha256").update(data).digest("hex");
 
-async function packageCharts({ folder, programs, env }: Ground) {
+async function packageCharts({ folder, programs, env }: TestEnv) {
   const charts = Object.keys(CHARTS).flatMap((name) =>
     VERSIONS.map((version) => ({ apiVersion: "v2", name, version })),
   );
@@ -45,10 +45,10 @@ async function packageCharts({ folder, programs, env }: Ground) {
   }));
 }
 
-export async function serveCharts(ground: Ground, certificate: { cert: string; key: string }) {
+export async function serveCharts(testEnv: TestEnv, certificate: { cert: string; key: string }) {
   const files = new Map<string, { body: Buffer | string; type?: string }>([["/v2/", { body: "{}" }]]);
   const entries = {};
-  for (const { chart, archive } of await packageCharts(ground)) {
+  for (const { chart, archive } of await packageCharts(testEnv)) {
     const file = `${chart.name}-${chart.version}.tgz`;
     files.set(`/${file}`, { body: archive });
     entries[chart.name] = [{ ...chart, urls: [file], digest: sha256(archive) }, ...(entries[chart.name] ?? [])];
@@ -88,7 +88,7 @@ export async function serveCharts(ground: Ground, certificate: { cert: string; k
     return response.writeHead(200, headers).end(file.body);
   };
   const [http, oci] = await Promise.all(
-    [createServer(answer), createTlsServer(certificate, answer)].map((server) => listen(server, ground.signal)),
+    [createServer(answer), createTlsServer(certificate, answer)].map((server) => listen(server, testEnv.signal)),
   );
   return { url: `http://127.0.0.1:${http}`, oci: `oci://127.0.0.1:${oci}/charts`, ca: certificate.cert, broken, files };
 }

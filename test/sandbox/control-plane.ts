@@ -8,7 +8,7 @@ import { type Daemon, eventually, freePort, startDaemon } from "./processes.ts";
 import type { Programs } from "./programs.ts";
 
 /** Where the sandbox keeps its files and its processes. */
-export interface Ground {
+export interface TestEnv {
   folder: string;
   programs: Programs;
   env: NodeJS.ProcessEnv;
@@ -16,7 +16,7 @@ export interface Ground {
   start(name: string, file: string, args: string[], env?: NodeJS.ProcessEnv): Daemon;
 }
 
-export function groundIn(folder: string, programs: Programs, signal: AbortSignal): Ground & { daemons: Daemon[] } {
+export function testEnvIn(folder: string, programs: Programs, signal: AbortSignal): TestEnv & { daemons: Daemon[] } {
   const daemons: Daemon[] = [];
   // Nothing of the user's is passed on: no kubeconfig, no Helm settings, no proxy, no cloud credentials.
   const env = {
@@ -38,10 +38,10 @@ export function groundIn(folder: string, programs: Programs, signal: AbortSignal
 }
 
 /** One etcd serves every control plane, each under its own prefix. */
-export async function startEtcd(ground: Ground): Promise<string> {
+export async function startEtcd(testEnv: TestEnv): Promise<string> {
   const [url, peer] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
   const flags = {
-    "data-dir": join(ground.folder, "etcd"),
+    "data-dir": join(testEnv.folder, "etcd"),
     "listen-client-urls": url,
     "advertise-client-urls": url,
     "listen-peer-urls": peer,
@@ -49,7 +49,7 @@ export async function startEtcd(ground: Ground): Promise<string> {
     "initial-cluster": `default=${peer}`,
     "unsafe-no-fsync": true,
   };
-  const etcd = ground.start("etcd", ground.programs.etcd, asFlags(flags), {
+  const etcd = testEnv.start("etcd", testEnv.programs.etcd, asFlags(flags), {
     ETCD_UNSUPPORTED_ARCH: process.arch === "arm64" ? "arm64" : undefined,
   });
   await eventually(() => etcd.check() ?? fetch(`${url}/health`));
@@ -118,12 +118,12 @@ const CONTROLLERS = [
 export type ControlPlane = Awaited<ReturnType<typeof startControlPlane>>;
 
 export async function startControlPlane(
-  ground: Ground,
+  testEnv: TestEnv,
   name: string,
   etcd: string,
   { controllers = true, apiServerFlags = {} } = {},
 ) {
-  const folder = join(ground.folder, name);
+  const folder = join(testEnv.folder, name);
   mkdirSync(folder);
   const write = (file: string, content: string) => {
     writeFileSync(join(folder, file), content, { mode: 0o600 });
@@ -165,7 +165,7 @@ export async function startControlPlane(
     ...apiServerFlags,
   });
 
-  let apiServer = ground.start(`${name}-apiserver`, ground.programs["kube-apiserver"], flags);
+  let apiServer = testEnv.start(`${name}-apiserver`, testEnv.programs["kube-apiserver"], flags);
   const read = (file: string) =>
     eventually(
       () => apiServer.check() ?? readFileSync(join(folder, file), "utf8").match(/^[\s\S]+-----END [\w ]+-----\n$/)[0],
@@ -210,7 +210,7 @@ export async function startControlPlane(
       "kube-api-qps": 200,
       "kube-api-burst": 400,
     };
-    ground.start(`${name}-controllers`, ground.programs["kube-controller-manager"], asFlags(managerFlags));
+    testEnv.start(`${name}-controllers`, testEnv.programs["kube-controller-manager"], asFlags(managerFlags));
   }
   return {
     name,
@@ -228,7 +228,7 @@ export async function startControlPlane(
     audit: followJsonLines(join(folder, "audit.log")),
     async restart() {
       await apiServer.stop();
-      apiServer = ground.start(`${name}-apiserver`, ground.programs["kube-apiserver"], flags);
+      apiServer = testEnv.start(`${name}-apiserver`, testEnv.programs["kube-apiserver"], flags);
       await serving();
     },
   };

@@ -2,7 +2,7 @@
 import { kinds } from "../../lib/api/kinds.ts";
 import { refOf } from "../../lib/api/object.ts";
 import { matches } from "../../lib/api/selector.ts";
-import { follow } from "../../lib/kube/list-watch.ts";
+import { listWatch } from "../../lib/kube/list-watch.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { controlLoop, keyOf, now, refAt } from "./loop.ts";
 
@@ -151,13 +151,13 @@ export function startNodes(plane: ControlPlane, signal: AbortSignal): void {
     );
   }
 
-  void follow(
+  void listWatch(
     client,
     kinds.node,
     { seen: (node) => nodes.set(node.metadata.uid, node), gone: (uid) => nodes.delete(uid) },
     { signal },
   );
-  void follow(client, kinds.pod, { seen: (pod) => wake(keyOf(pod)), gone() {} }, { signal });
+  void listWatch(client, kinds.pod, { seen: (pod) => wake(keyOf(pod)), gone() {} }, { signal });
 }
 
 const isSilent = (node) => node.status.conditions?.[0]?.status === "Unknown";

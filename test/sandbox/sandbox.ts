@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { serveCharts } from "./charts.ts";
-import { type ControlPlane, groundIn, startControlPlane, startEtcd } from "./control-plane.ts";
+import { type ControlPlane, startControlPlane, startEtcd, testEnvIn } from "./control-plane.ts";
 import { startFlux } from "./flux/index.ts";
 import { addNode, startNodes } from "./node.ts";
 import { run } from "./processes.ts";
@@ -27,34 +27,34 @@ export async function startSandbox({ tenants: nodeCounts = {}, flux = true, apiS
   const programs = findPrograms();
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
-  const ground = groundIn(mkdtempSync(join(tmpdir(), "tender-sandbox-")), programs, controller.signal);
+  const testEnv = testEnvIn(mkdtempSync(join(tmpdir(), "tender-sandbox-")), programs, controller.signal);
   const tidy = () =>
-    process.env.SANDBOX_DEBUG || rmSync(ground.folder, { recursive: true, force: true, maxRetries: 5 });
+    process.env.SANDBOX_DEBUG || rmSync(testEnv.folder, { recursive: true, force: true, maxRetries: 5 });
   process.once("exit", tidy);
 
   async function stop() {
     controller.abort();
-    await Promise.all(ground.daemons.map((daemon) => daemon.stop()));
+    await Promise.all(testEnv.daemons.map((daemon) => daemon.stop()));
     process.off("exit", tidy);
     tidy();
   }
 
   async function startCluster(name: string, etcd: string, nodes: number): Promise<ControlPlane> {
-    const plane = await startControlPlane(ground, name, etcd);
+    const plane = await startControlPlane(testEnv, name, etcd);
     for (let index = 1; index <= nodes; index++) await addNode(plane, `node-${index}`);
-    startNodes(plane, ground.signal);
+    startNodes(plane, testEnv.signal);
     return plane;
   }
 
   async function startHub(etcd: string) {
-    if (!flux) return { hub: await startControlPlane(ground, "hub", etcd, { controllers: false, apiServerFlags }) };
+    if (!flux) return { hub: await startControlPlane(testEnv, "hub", etcd, { controllers: false, apiServerFlags }) };
     const hub = await startCluster("hub", etcd, 1);
-    const [charts] = await Promise.all([serveCharts(ground, hub.certificate), startFlux(ground, hub)]);
+    const [charts] = await Promise.all([serveCharts(testEnv, hub.certificate), startFlux(testEnv, hub)]);
     return { hub, charts };
   }
 
   try {
-    const etcd = await startEtcd(ground);
+    const etcd = await startEtcd(testEnv);
     const [{ hub, charts }, ...planes] = await Promise.all([
       startHub(etcd),
       ...Object.entries(nodeCounts).map(([name, nodes]) => startCluster(name, etcd, nodes)),
@@ -62,16 +62,16 @@ export async function startSandbox({ tenants: nodeCounts = {}, flux = true, apiS
     const configs = [hub, ...planes].map((plane) => plane.kubeconfig());
     const all = (section: string) => configs.flatMap((config) => config[section]);
     writeFileSync(
-      ground.env.KUBECONFIG,
+      testEnv.env.KUBECONFIG,
       JSON.stringify({ ...configs[0], clusters: all("clusters"), users: all("users"), contexts: all("contexts") }),
       { mode: 0o600 },
     );
     const program =
       (file: string, ...first: string[]) =>
       (args: string[], input?: string | Buffer, env?: NodeJS.ProcessEnv) =>
-        run(file, [...first, ...args], { ...ground, input, env: { ...ground.env, ...env } });
+        run(file, [...first, ...args], { ...testEnv, input, env: { ...testEnv.env, ...env } });
     return {
-      ground,
+      testEnv,
       etcd,
       hub,
       charts,
@@ -82,8 +82,8 @@ export async function startSandbox({ tenants: nodeCounts = {}, flux = true, apiS
       tender: program(process.execPath, TENDER),
       /** A long-running command, as the user that the hub's audit log records. */
       startTender: (args: string[], env?: NodeJS.ProcessEnv, user = "tender") =>
-        ground.start(
-          `tender-${ground.daemons.length}`,
+        testEnv.start(
+          `tender-${testEnv.daemons.length}`,
           process.execPath,
           [TENDER, ...args, "--kubeconfig", hub.kubeconfigFile(user)],
           env,

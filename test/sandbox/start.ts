@@ -41,11 +41,11 @@ async function applyExample({ hub, tenants, charts, kubectl, tender }: Sandbox) 
   }
 }
 
-async function showUntilAvailable({ hub, ground }: Sandbox) {
+async function showUntilAvailable({ hub, testEnv }: Sandbox) {
   const show = process.stdout.isTTY ? logUpdate : console.log;
   const deadline = Date.now() + GIVE_UP_MS;
   for (let shown = ""; Date.now() < deadline; await sleep(process.stdout.isTTY ? 250 : 1000)) {
-    for (const daemon of ground.daemons) daemon.check();
+    for (const daemon of testEnv.daemons) daemon.check();
     const [blueprints, clusters, addons] = await Promise.all(
       [kinds.blueprint, kinds.targetCluster, kinds.addon].map((kind) => hub.client.list(kind)),
     );
@@ -58,7 +58,7 @@ async function showUntilAvailable({ hub, ground }: Sandbox) {
   throw new Error("The fleet did not turn Available. Run with SANDBOX_DEBUG=1 to keep the logs.");
 }
 
-async function printHowToLook({ ground: { folder, env, programs }, startTender }: Sandbox) {
+async function printHowToLook({ testEnv: { folder, env, programs }, startTender }: Sandbox) {
   const ui = startTender(["ui", "--port", "0"]);
   const address = await eventually(() => ui.check() ?? /http:\S+/.exec(ui.log())[0]);
   const quote = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;

@@ -4,17 +4,17 @@ import { blueprintReconciler } from "../../lib/controllers/blueprint/reconciler.
 import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
 import { reconcile } from "../../lib/engine/reconcile.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
-import { Targets } from "../../lib/kube/target-clients.ts";
+import { TargetClients } from "../../lib/kube/target-clients.ts";
 import { eventually } from "../sandbox/processes.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { markFetched } from "./fake-flux.ts";
-import { sceneIn } from "./fixture.ts";
+import { fixtureIn } from "./fixture.ts";
 
 /** A scene with no Tender and no Flux running, where the test runs each reconcile itself. */
 export async function byHand(sandbox: Sandbox, namespace: string) {
-  const scene = await sceneIn(sandbox, namespace);
+  const fixture = await fixtureIn(sandbox, namespace);
   const { client } = sandbox.hub;
-  const targets = new Targets();
+  const targets = new TargetClients();
   const clients = { hub: new KubeClient(sandbox.hub.connection("tender")), target: (access) => targets.reader(access) };
 
   /** `meanwhile` runs between the reads and the writes. */
@@ -30,28 +30,28 @@ export async function byHand(sandbox: Sandbox, namespace: string) {
   const cacheCatchesUp = () =>
     eventually(async () =>
       expect(await client.list(kinds.targetCluster, { namespace, cached: true })).toEqual(
-        await scene.list(kinds.targetCluster),
+        await fixture.list(kinds.targetCluster),
       ),
     );
 
   async function markChartsFetched() {
-    for (const chart of await scene.list(kinds.helmChart)) await markFetched(client, chart);
+    for (const chart of await fixture.list(kinds.helmChart)) await markFetched(client, chart);
   }
 
   return {
-    ...scene,
+    ...fixture,
     clients,
     reconcile: run,
     cacheCatchesUp,
     markChartsFetched,
     /** Brings the addon `dns` of cluster `one` to where the next reconcile writes its release. */
     async platform(values: object) {
-      await scene.blueprint([scene.addon("dns", { values, chart: { repo: "https://charts.test" } })]);
+      await fixture.blueprint([fixture.addon("dns", { values, chart: { repo: "https://charts.test" } })]);
       // A cluster joins once it has said that it has no releases.
-      if (!(await scene.get(kinds.targetCluster, "one")).status.phase) await run(clusterReconciler, "one");
+      if (!(await fixture.get(kinds.targetCluster, "one")).status.phase) await run(clusterReconciler, "one");
       await cacheCatchesUp();
       await run(blueprintReconciler, "platform");
-      if ((await scene.list(kinds.helmChart)).length === 0) await run(clusterReconciler, "one");
+      if ((await fixture.list(kinds.helmChart)).length === 0) await run(clusterReconciler, "one");
       await markChartsFetched();
     },
   };

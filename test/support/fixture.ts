@@ -9,10 +9,10 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 export const image = (behaviour: string, tag = 1) => `images.test/${behaviour}:${tag}`;
 export const containing = (text: string) => expect.stringContaining(text);
 
-export type Scene = Awaited<ReturnType<typeof sceneIn>>;
+export type Fixture = Awaited<ReturnType<typeof fixtureIn>>;
 
 /** One test's corner of a sandbox: a namespace on the hub, and one of the same name on each target. */
-export async function sceneIn(sandbox: Sandbox, namespace: string, namespaceLabels = {}) {
+export async function fixtureIn(sandbox: Sandbox, namespace: string, namespaceLabels = {}) {
   const { client } = sandbox.hub;
   const planeOf = (target: string) => sandbox.tenants[target] ?? sandbox.hub;
   await client.apply({ ...kinds.namespace, metadata: { name: namespace, labels: namespaceLabels } }, "anything");
@@ -52,7 +52,7 @@ export async function sceneIn(sandbox: Sandbox, namespace: string, namespaceLabe
     get,
     pods,
     kubeconfigSecret,
-    sibling: (other: string) => sceneIn(sandbox, other),
+    sibling: (other: string) => fixtureIn(sandbox, other),
     list: (kind) => client.list(kind, { namespace }),
     patch: (kind, name: string, body) => client.mergePatch({ ...kind, namespace, name }, body),
     remove: (kind, name: string) => client.delete({ ...kind, namespace, name }),

@@ -7,7 +7,7 @@ import { expect } from "vitest";
 import { parseNetworks } from "../../lib/engine/downloader.ts";
 import { singleHub } from "../../lib/engine/hubs.ts";
 import { startOfSweep, sweep } from "../../lib/engine/sweep/sweep.ts";
-import { Pulse } from "../../lib/engine/watcher/watch-health.ts";
+import { WatchHealth } from "../../lib/engine/watcher/watch-health.ts";
 import { watchHub } from "../../lib/engine/watcher/watcher.ts";
 import { Worker } from "../../lib/engine/worker.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
@@ -41,7 +41,7 @@ export interface Running {
   output(): { messages: unknown[]; logs: string; notifications: unknown[] };
 }
 
-export type Way = (sandbox: Sandbox) => Promise<Running>;
+export type Runtime = (sandbox: Sandbox) => Promise<Running>;
 
 /** What a user adds for the kind that a `waitFor` of the suite names. */
 const rbac = { extraRules: [{ apiGroups: ["kamaji.test"], resources: ["datastores"], verbs: ["get"] }] };
@@ -101,9 +101,9 @@ function startParts({ hub }: Sandbox, settings: Settings, folder: string, messag
   const journal = new Journal(new FolderStore(folder), basics);
   const services = { ...basics, hubs: singleHub("hub", client), journal, allowFetch: parseNetworks("127.0.0.1") };
   const worker = new Worker(services);
-  const pulse = new Pulse(60, Date.now);
+  const watchHealth = new WatchHealth(60, Date.now);
   const running = [
-    settings.watcher === false || watchHub({ ...basics, hub: "hub", client, pulse, signal: stop.signal }),
+    settings.watcher === false || watchHub({ ...basics, hub: "hub", client, watchHealth, signal: stop.signal }),
     sweepEvery(async () => sweep(services, await startOfSweep(services)), settings, stop.signal),
   ];
   return async () => {
@@ -114,16 +114,16 @@ function startParts({ hub }: Sandbox, settings: Settings, folder: string, messag
   };
 }
 
-const logsOf = ({ ground }: Sandbox) =>
-  ground.daemons
+const logsOf = ({ testEnv }: Sandbox) =>
+  testEnv.daemons
     .map((daemon) => daemon.log())
     .filter((log) => /^\{"(level":"\w+","time"|_aws")/.test(log))
     .join("");
 
-export const inOneProcess: Way = async (sandbox) => {
+export const inOneProcess: Runtime = async (sandbox) => {
   await installChart(sandbox, { rbac });
-  const webhook = await startWebhook(sandbox.ground.signal);
-  const env = { TENDER_JOURNAL: join(sandbox.ground.folder, "journal"), TENDER_WEBHOOK_URL: webhook.url };
+  const webhook = await startWebhook(sandbox.testEnv.signal);
+  const env = { TENDER_JOURNAL: join(sandbox.testEnv.folder, "journal"), TENDER_WEBHOOK_URL: webhook.url };
   const messages = [];
   const flags = ({ sweep }: Settings) => [
     "--allow-fetch",
@@ -141,11 +141,11 @@ export const inOneProcess: Way = async (sandbox) => {
   };
 };
 
-export const throughSqs: Way = async (sandbox) => {
-  const aws = await startAws(sandbox.ground);
+export const throughSqs: Runtime = async (sandbox) => {
+  const aws = await startAws(sandbox.testEnv);
   await installChart(sandbox, { rbac, mode: "watch", hub: "hub", watch: { queuePrefix: aws.env.TENDER_QUEUE_PREFIX } });
   await eventually(async () => stdoutOf(await sandbox.tender(["hub", "add", "hub"], undefined, aws.env)));
-  const webhook = await startWebhook(sandbox.ground.signal);
+  const webhook = await startWebhook(sandbox.testEnv.signal);
   aws.parameters.set(`/tender/${STAGE}/webhook`, { Value: webhook.url });
   const functions = await aws.startFunctions();
 

@@ -1,29 +1,29 @@
 import { expect } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { eventually } from "../sandbox/processes.ts";
-import { image, type Scene } from "./fixture.ts";
+import { type Fixture, image } from "./fixture.ts";
 
 export const canaryFirst = (soak?: string) => [
   { name: "canary", clusterSelector: { matchLabels: { ring: "canary" } }, soak },
 ];
 
 /** A canary and other clusters, all on one target, where each has a release of its own name. */
-export async function stagedFleet(scene: Scene, size: number, rollout: object) {
+export async function stagedFleet(fixture: Fixture, size: number, rollout: object) {
   const others = Array.from({ length: size - 1 }, (_, index) => `c${index + 1}`);
-  for (const name of ["canary", ...others]) await scene.cluster(name, "a", { labels: { ring: name } });
+  for (const name of ["canary", ...others]) await fixture.cluster(name, "a", { labels: { ring: name } });
 
   const cni = (behaviour: string, tag: number) =>
-    scene.addon("cni", {
+    fixture.addon("cni", {
       timeout: behaviour === "crash" ? "5s" : "1h",
       chart: { releaseName: "$(cluster.name)-cni" },
       values: { image: image(behaviour, tag) },
     });
   const edit = (behaviour: string, tag: number, spec = {}) =>
-    scene.blueprint([cni(behaviour, tag)], { rollout, ...spec });
-  const until = (status: object, on = scene) => on.untilBlueprint("platform", { rollout: status }, 180_000);
+    fixture.blueprint([cni(behaviour, tag)], { rollout, ...spec });
+  const until = (status: object, on = fixture) => on.untilBlueprint("platform", { rollout: status }, 180_000);
 
   /** The clusters whose release asks for this image. */
-  async function running(behaviour: string, tag: number, on = scene) {
+  async function running(behaviour: string, tag: number, on = fixture) {
     const releases = await on.list(kinds.helmRelease);
     return releases
       .filter(({ spec }) => spec.values.image === image(behaviour, tag))
@@ -31,7 +31,7 @@ export async function stagedFleet(scene: Scene, size: number, rollout: object) {
   }
 
   /** A revision is recorded as finished just after the status says so. */
-  async function untilFinished(on = scene) {
+  async function untilFinished(on = fixture) {
     const { status } = await until({ state: "Finished", skipped: 0, inFlight: 0 }, on);
     await on.untilBlueprint("platform", "Available", 180_000);
     await eventually(async () => {
@@ -45,9 +45,9 @@ export async function stagedFleet(scene: Scene, size: number, rollout: object) {
   return { others, cni, edit, until, untilFinished, running, first: await untilFinished() };
 }
 
-export async function expectCanaryAloneToBreak(scene: Scene, size: number) {
-  const fleet = await stagedFleet(scene, size, { stages: canaryFirst(), maxUpdate: "100%" });
-  const before = scene.writes("helmreleases").length;
+export async function expectCanaryAloneToBreak(fixture: Fixture, size: number) {
+  const fleet = await stagedFleet(fixture, size, { stages: canaryFirst(), maxUpdate: "100%" });
+  const before = fixture.writes("helmreleases").length;
 
   await fleet.edit("crash", 2);
   const { status } = await fleet.until({ state: "Halted", stage: "canary", failed: 1, pending: size - 1 });
@@ -57,7 +57,7 @@ export async function expectCanaryAloneToBreak(scene: Scene, size: number) {
 
   await fleet.edit("ok", 1);
   expect(await fleet.untilFinished()).toBe(fleet.first);
-  const written = scene.writes("helmreleases").slice(before);
+  const written = fixture.writes("helmreleases").slice(before);
   expect(written.map(({ objectRef }) => objectRef.name)).toEqual(["canary-cni", "canary-cni"]);
   return fleet;
 }

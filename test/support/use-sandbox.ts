@@ -9,7 +9,7 @@ export function useSandbox({ crds = true, ...options }: SandboxOptions & { crds?
   beforeAll(async () => {
     Object.assign(sandbox, await startSandbox({ flux: false, ...options }));
     if (crds)
-      await Promise.all([install(sandbox.hub.client), options.flux || installFluxCrds(sandbox.ground, sandbox.hub)]);
+      await Promise.all([install(sandbox.hub.client), options.flux || installFluxCrds(sandbox.testEnv, sandbox.hub)]);
   });
   afterAll(() => sandbox.stop?.());
   return sandbox;

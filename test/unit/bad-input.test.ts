@@ -13,7 +13,7 @@ import { examiner } from "../../lib/cli/examine.ts";
 import { keyId, message, messageFor } from "../../lib/engine/queue.ts";
 import { reconcilers } from "../../lib/engine/reconcilers.ts";
 import { handleBatch } from "../../lib/platform/aws/sqs-batch.ts";
-import { checkBlueprint } from "../../lib/render/validate.ts";
+import { validateBlueprint } from "../../lib/render/validate.ts";
 import { mergeValues, parseValues } from "../../lib/render/values.ts";
 import { expandData } from "../../lib/render/variables.ts";
 import { KubeconfigError, parseTenantKubeconfig } from "../../lib/target/credentials/tenant-kubeconfig.ts";
@@ -160,7 +160,7 @@ it("a damaged Blueprint gives problems with their paths", () => {
     ({ data }) => data.kind === "Blueprint",
   ).data;
   return holds(damaged(spec), (given) =>
-    expect(checkBlueprint("fleet", given).filter(({ path }) => path[0] !== "spec")).toEqual([]),
+    expect(validateBlueprint("fleet", given).filter(({ path }) => path[0] !== "spec")).toEqual([]),
   );
 });
 

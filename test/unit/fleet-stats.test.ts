@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { Counter, emptyCensus, MAX_ALERTS, newsOf } from "../../lib/telemetry/alerts/fleet-stats.ts";
+import { alertChangesOf, emptyFleetStats, MAX_ALERTS, StatsCollector } from "../../lib/telemetry/alerts/fleet-stats.ts";
 import { notificationOf } from "../../lib/telemetry/alerts/notification.ts";
 import { recording } from "../support/recordings.ts";
 
@@ -13,9 +13,9 @@ const cluster = (name: string, phase: string, reason = phase) => ({
   },
 });
 
-function counted(open, count: (counter: Counter) => void, now = 0) {
-  const census = emptyCensus();
-  count(new Counter(census, open, now));
+function counted(open, count: (counter: StatsCollector) => void, now = 0) {
+  const census = emptyFleetStats();
+  count(new StatsCollector(census, open, now));
   return census;
 }
 
@@ -33,7 +33,7 @@ it("a cluster fires once however it retries, and clears when it is Available or 
   ];
   const heard = lives.map((state) => {
     const { alerts } = counted(open, (counter) => state && counter.cluster(cluster("one", ...state)));
-    const { firing, resolved } = newsOf(open, alerts);
+    const { firing, resolved } = alertChangesOf(open, alerts);
     open = alerts;
     return firing.length - resolved.length;
   });
@@ -46,7 +46,7 @@ it("past the limit no open alert is pushed out, and every addon is still counted
   const count = (clusters) => (counter) => clusters.map((each) => counter.cluster(each));
   const { alerts } = counted([], count(fleet("b")));
   const later = counted(alerts, count([...fleet("a"), ...fleet("b")]));
-  expect([newsOf(alerts, later.alerts), later.addons.Unhealthy]).toEqual([
+  expect([alertChangesOf(alerts, later.alerts), later.addons.Unhealthy]).toEqual([
     { firing: [], resolved: [] },
     4 * MAX_ALERTS,
   ]);

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { hasHealth } from "../../lib/target/health/checker.ts";
-import { judgeDaemonSet } from "../../lib/target/health/daemon-set.ts";
-import { judgeAnyKind, judgeClaim, judgeCrd, judgeCustomResource } from "../../lib/target/health/objects.ts";
-import { judgePod } from "../../lib/target/health/pod.ts";
-import { judgeDeployment, judgeJob, judgeStatefulSet } from "../../lib/target/health/workloads.ts";
+import { checkDaemonSet } from "../../lib/target/health/daemon-set.ts";
+import { checkAnyKind, checkClaim, checkCrd, checkCustomResource } from "../../lib/target/health/objects.ts";
+import { checkPod } from "../../lib/target/health/pod.ts";
+import { checkDeployment, checkJob, checkStatefulSet } from "../../lib/target/health/workloads.ts";
 import { recording } from "../support/recordings.ts";
 
 const NOW = Date.parse("2026-01-01T12:00:00Z");
@@ -68,17 +68,17 @@ describe("a pod", () => {
     ["restarted once", restarted(1, 1), "current"],
     ["restarted again after a day", restarted(4, 1, 86_400), "current"],
   ])("%s", (_, status, expected) => {
-    expect(brief(judgePod(pod(status), NOW))).toBe(expected);
+    expect(brief(checkPod(pod(status), NOW))).toBe(expected);
   });
 
   it("reads the same in every part of a pull or crash loop", () => {
-    expect(judgePod(pod(waiting("ErrImagePull")), NOW)).toEqual(judgePod(pod(waiting("ImagePullBackOff")), NOW));
+    expect(checkPod(pod(waiting("ErrImagePull")), NOW)).toEqual(checkPod(pod(waiting("ImagePullBackOff")), NOW));
     const backingOff = {
       containerStatuses: [
         container({ restartCount: 9, state: { waiting: { reason: "CrashLoopBackOff" } }, lastState: crashed(1) }),
       ],
     };
-    expect(judgePod(pod(restarted(4, 1)), NOW)).toEqual(judgePod(pod(backingOff), NOW));
+    expect(checkPod(pod(restarted(4, 1)), NOW)).toEqual(checkPod(pod(backingOff), NOW));
   });
 
   it.each([
@@ -86,7 +86,7 @@ describe("a pod", () => {
     ["FailedCreatePodSandBox", "network plugin is not ready", "starting FailedCreatePodSandBox"],
   ])("with the Event %s", (reason, message, expected) => {
     expect(
-      brief(judgePod({ ...pod(waiting("ContainerCreating")), lastEvent: { type: "Warning", reason, message } }, NOW)),
+      brief(checkPod({ ...pod(waiting("ContainerCreating")), lastEvent: { type: "Warning", reason, message } }, NOW)),
     ).toBe(expected);
   });
 });
@@ -101,7 +101,7 @@ describe("a Deployment", () => {
   ])("as recorded in %s", (state, expected) => {
     const ofKind = (kind) => recording(state).filter((each) => each.kind === kind);
     expect(
-      brief(judgeDeployment(ofKind("Deployment")[0], { pods: ofKind("Pod"), replicaSets: ofKind("ReplicaSet") }, NOW)),
+      brief(checkDeployment(ofKind("Deployment")[0], { pods: ofKind("Pod"), replicaSets: ofKind("ReplicaSet") }, NOW)),
     ).toBe(expected);
   });
 
@@ -141,7 +141,7 @@ describe("a Deployment", () => {
     ],
   ])("%s", (_, spec, status, pods, expected) => {
     expect(
-      brief(judgeDeployment(object("Deployment", { spec, status }, revision("2")), { pods, replicaSets }, NOW)),
+      brief(checkDeployment(object("Deployment", { spec, status }, revision("2")), { pods, replicaSets }, NOW)),
     ).toBe(expected);
   });
 });
@@ -178,7 +178,7 @@ describe("a StatefulSet", () => {
       spec: { replicas: 2, updateStrategy },
       status: { replicas: 2, readyReplicas, updatedReplicas, updateRevision: "new" },
     });
-    expect(brief(judgeStatefulSet(set, pods, NOW))).toBe(expected);
+    expect(brief(checkStatefulSet(set, pods, NOW))).toBe(expected);
   });
 });
 
@@ -242,28 +242,28 @@ describe("a DaemonSet", () => {
       { spec, status: { desiredNumberScheduled, updatedNumberScheduled, numberAvailable } },
       { annotations },
     );
-    expect(brief(judgeDaemonSet(set, { pods, nodes }, { now: NOW, changedAt: NOW - 60_000 }))).toBe(expected);
+    expect(brief(checkDaemonSet(set, { pods, nodes }, { now: NOW, changedAt: NOW - 60_000 }))).toBe(expected);
   });
 });
 
 describe("other objects", () => {
   const having = (type, status, more) => ({ status: { conditions: [{ type, status, ...more }] } });
   const custom = (fields, metadata) =>
-    judgeAnyKind(object("Issuer", fields, metadata)) ?? judgeCustomResource(object("Issuer", fields, metadata), NOW);
+    checkAnyKind(object("Issuer", fields, metadata)) ?? checkCustomResource(object("Issuer", fields, metadata), NOW);
   const claim = (metadata, volumeBindingMode) =>
-    judgeClaim(object("PersistentVolumeClaim", { status: { phase: "Pending" } }, metadata), { volumeBindingMode });
+    checkClaim(object("PersistentVolumeClaim", { status: { phase: "Pending" } }, metadata), { volumeBindingMode });
   it.each([
     [
       "a Job that has merely started",
-      judgeJob(object("Job", { status: { active: 1 } }), [pod(READY)], NOW),
+      checkJob(object("Job", { status: { active: 1 } }), [pod(READY)], NOW),
       "starting Starting",
     ],
     [
       "a Job that completed after a failed try",
-      judgeJob(object("Job", having("Complete", "True")), [pod(EVICTED)], NOW),
+      checkJob(object("Job", having("Complete", "True")), [pod(EVICTED)], NOW),
       "current",
     ],
-    ["a Job that failed", judgeJob(object("Job", having("Failed", "True")), [], NOW), "failing JobFailed"],
+    ["a Job that failed", checkJob(object("Job", having("Failed", "True")), [], NOW), "failing JobFailed"],
     ["a new custom resource with no status", custom({}, { creationTimestamp: ago(29) }), "starting Starting"],
     ["one that wrote none in 30 s", custom({}, { creationTimestamp: ago(30) }), "current"],
     [
@@ -277,12 +277,12 @@ describe("other objects", () => {
     ["one whose conditions are no list", custom({ status: { conditions: "fine" } }), "current"],
     [
       "a CRD that is installing",
-      judgeCrd(object("CRD", having("Established", "False", { reason: "Installing" }))),
+      checkCrd(object("CRD", having("Established", "False", { reason: "Installing" }))),
       "starting Starting",
     ],
     [
       "a CRD whose names are taken",
-      judgeCrd(object("CRD", having("NamesAccepted", "False", { reason: "KindConflict" }))),
+      checkCrd(object("CRD", having("NamesAccepted", "False", { reason: "KindConflict" }))),
       "failing KindConflict",
     ],
     ["a claim that waits for its first consumer", claim({}, "WaitForFirstConsumer"), "current"],

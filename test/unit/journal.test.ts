@@ -5,17 +5,17 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
 import { decideHeal } from "../../lib/controllers/heal/decide.ts";
-import { savedWorld } from "../../lib/controllers/heal/evidence/from-files.ts";
+import { evidenceFromFiles } from "../../lib/controllers/heal/evidence/from-files.ts";
 import { gatherEvidence } from "../../lib/controllers/heal/evidence/gather.ts";
-import { subjectOf } from "../../lib/controllers/heal/release.ts";
+import { trimRelease } from "../../lib/controllers/heal/release.ts";
 import { messageFor } from "../../lib/engine/queue.ts";
 import { reconcilers } from "../../lib/engine/reconcilers.ts";
-import { gistOf } from "../../lib/flux/error-patterns.ts";
+import { redactedMessage } from "../../lib/flux/error-patterns.ts";
 import { classify } from "../../lib/flux/helm-errors.ts";
 import { batchName, parseRecord } from "../../lib/telemetry/journal/batch.ts";
 import { FolderStore } from "../../lib/telemetry/journal/folder-store.ts";
 import { Journal } from "../../lib/telemetry/journal/journal.ts";
-import { recordOf, timeOfId } from "../../lib/telemetry/journal/record.ts";
+import { journalRecordOf, timeOfId } from "../../lib/telemetry/journal/record.ts";
 import { withGists } from "../../lib/telemetry/journal/redact.ts";
 import { replay } from "../../lib/telemetry/journal/replay.ts";
 import { search } from "../../lib/telemetry/journal/search.ts";
@@ -35,7 +35,7 @@ function folder() {
 }
 
 const record = (name: string, minute: number, hub = "hub") =>
-  recordOf(
+  journalRecordOf(
     {
       message: messageFor({ hub, kind: "TargetCluster", namespace: "fleet", name }, "test", "1"),
       now: START + minute * 60_000,
@@ -56,11 +56,14 @@ it.each(STATES)("the releases of %s, as real Flux left them, are decided alike f
   expect(releases).not.toEqual([]);
   for (const release of releases) {
     const now = Date.parse(release.metadata.creationTimestamp) + 180_000;
-    const facts = { ...(await gatherEvidence(savedWorld(objects), release, now)), release: subjectOf(release) };
+    const facts = {
+      ...(await gatherEvidence(evidenceFromFiles(objects), release, now)),
+      release: trimRelease(release),
+    };
     const snapshot = { facts, policy: { heals: true, maxAttempts: 5 }, maxForced: 2, slots: { held: [] } };
     const message = messageFor({ hub: "hub", kind: "HelmRelease", ...release.metadata }, "test", "1");
     const stored = JSON.stringify(
-      recordOf({ message, now }, { snapshot, decision: decideHeal(snapshot, now, {}), outcomes: [] }),
+      journalRecordOf({ message, now }, { snapshot, decision: decideHeal(snapshot, now, {}), outcomes: [] }),
     );
     expect(replay(parseRecord(JSON.parse(stored)), reconcilers())).toEqual([]);
   }
@@ -80,12 +83,12 @@ it("a gist is classed as its message is, and drops a value that is quoted anywhe
   const messages = STATES.flatMap(recording)
     .flatMap(({ status }) => status?.conditions ?? [])
     .flatMap(({ message }) => message ?? []);
-  for (const message of messages) expect(classify(gistOf(message)), message).toEqual(classify(message));
+  for (const message of messages) expect(classify(redactedMessage(message)), message).toEqual(classify(message));
   fc.assert(
     fc.property(fc.constantFrom(...messages), fc.nat(), fc.stringMatching(/^[!-~]{0,12}$/), (message, place, noise) => {
       const words = message.split(" ");
       const quoted = words.toSpliced(place % (words.length + 1), 0, `Invalid value: "${noise}s3cr3t":`).join(" ");
-      expect(gistOf(quoted)).not.toContain("s3cr3t");
+      expect(redactedMessage(quoted)).not.toContain("s3cr3t");
     }),
   );
 });

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { freshHealth, judgeRelease } from "../../lib/controllers/cluster/addons/health.ts";
+import { addonHealthOf, freshHealth } from "../../lib/controllers/cluster/addons/health.ts";
 
 const pods = (state, reason, ready = 0) => ({
   inspection: { state, reason, message: reason, ready, unchecked: [], blind: false },
@@ -56,7 +56,11 @@ it.each([
   let health = freshHealth("spec", 0);
   const told = story.split(", ").map((step) => {
     const [seconds, seen] = step.split(" ");
-    health = judgeRelease({ digest: "spec", timeout: "60s", fluxWaits: false, ...STEPS[seen] }, health, seconds * 1000);
+    health = addonHealthOf(
+      { digest: "spec", timeout: "60s", fluxWaits: false, ...STEPS[seen] },
+      health,
+      seconds * 1000,
+    );
     return `${seconds} ${seen} ${health.phase}`;
   });
   expect(told.join(", ")).toBe(story);

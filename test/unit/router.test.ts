@@ -1,16 +1,16 @@
 import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { WATCHED } from "../../lib/engine/watcher/event-handlers.ts";
+import { WATCHES } from "../../lib/engine/watcher/event-handlers.ts";
 import { Router } from "../../lib/engine/watcher/router.ts";
 
-const { interestOf } = WATCHED.find(({ kind }) => kind === kinds.helmRelease);
+const { handler } = WATCHES.find(({ kind }) => kind === kinds.helmRelease);
 const ready = {
   observedGeneration: 1,
   history: [{ version: 1, status: "deployed" }],
   conditions: [{ type: "Ready", status: "True", observedGeneration: 1 }],
 };
 const release = (generation, status = { observedGeneration: -1 }) =>
-  interestOf({
+  handler({
     metadata: { namespace: "fleet", name: "one-dns", generation, labels: { "tender.dev/cluster": "one" } },
     spec: {},
     status,

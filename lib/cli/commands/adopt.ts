@@ -39,7 +39,7 @@ async function adoptAll(hub: Hub, found: TargetCluster, isDryRun: boolean): Prom
   const cluster = { ...found, spec: { ...found.spec, adopt: true, suspend: false } };
   const [clients, now] = [clientsOf(hub), Date.now()];
   const inputs = await readInputs(clients, cluster);
-  const { holdings, plan, adopting } = inputs;
+  const { existingAddons, plan, adopting } = inputs;
   const { snapshot } = await observeFrom(clients, inputs, now);
   if (adopting.size === 0)
     console.log(
@@ -48,7 +48,7 @@ async function adoptAll(hub: Hub, found: TargetCluster, isDryRun: boolean): Prom
 
   const assessments = assessAddons({ snapshot, now, refusals: {} }).filter(({ addon }) => adopting.has(addon.name));
   for (const { addon, reason, message } of assessments) {
-    const release = holdings.find((each) => each.name === addon.name)?.foreign;
+    const release = existingAddons.find((each) => each.name === addon.name)?.foreign;
     const wanted = plan.addons.find((each) => each.name === addon.name)?.rendered?.release;
     console.log(`HelmRelease ${namespace}/${addon.objectName}`);
     if (release && wanted) console.log(difference(release.spec, specAfterAdoption(release, wanted)));

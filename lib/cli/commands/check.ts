@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { describe, fullName, type Ref, refOf } from "../../api/object.ts";
-import { reportedFinding } from "../../api/phases.ts";
+import { reportedPhase } from "../../api/phases.ts";
 import { objectionTo } from "../../controllers/heal/check.ts";
 import { ApiError, UnreachableError } from "../../kube/reader.ts";
 import { count, oneLine } from "../../util/strings.ts";
@@ -59,7 +59,7 @@ function failuresOf({ releases, addons, owners, isLive, scope }: Examination): F
   });
   // A Blueprint that was applied a moment ago has changed no release yet.
   const unready = [...addonsByName.values(), ...owners].flatMap((object) => {
-    const { phase, reason, message } = reportedFinding(object);
+    const { phase, reason, message } = reportedPhase(object);
     return phase === "Available" || ["NoBlueprint", "NoClusters"].includes(reason)
       ? []
       : about(refOf(object), `${phase}: ${message}`);

@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { fullName } from "../../api/object.ts";
-import { reportedFinding } from "../../api/phases.ts";
+import { reportedPhase } from "../../api/phases.ts";
 import type { Examined } from "../../controllers/heal/survey.ts";
 import { type Examination, type ExamineFlags, examiner, withExamineFlags } from "../examine.ts";
 import { printData } from "../flags.ts";
@@ -48,6 +48,6 @@ function entryOf({
 function pendingAddons({ releases, addons }: Examination): PendingAddon[] {
   const causes = new Map(releases.map(({ id, diagnosis }) => [id, diagnosis.cause]));
   return addons
-    .map((addon) => ({ namespace: addon.metadata.namespace, name: addon.metadata.name, ...reportedFinding(addon) }))
+    .map((addon) => ({ namespace: addon.metadata.namespace, name: addon.metadata.name, ...reportedPhase(addon) }))
     .filter((addon) => addon.phase !== "Available" && (causes.get(fullName(addon)) ?? "Healthy") === "Healthy");
 }

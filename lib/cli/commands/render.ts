@@ -1,8 +1,8 @@
 import { Command } from "commander";
 import { describe, fullName, type Manifest, refOf } from "../../api/object.ts";
 import { identityOf, sameRelease } from "../../flux/identity.ts";
-import { type Plan, planCluster } from "../../render/cluster-plan.ts";
-import type { ClusterInput, Rendered } from "../../render/helm-release.ts";
+import { type ClusterPlan, planCluster } from "../../render/cluster-plan.ts";
+import type { ClusterInput, RenderedRelease } from "../../render/helm-release.ts";
 import { selects } from "../../render/revision.ts";
 import { localRefusal } from "../../target/target.ts";
 import type { Mapping } from "../../util/data.ts";
@@ -89,7 +89,7 @@ function renderFleet(definitions: Definitions): Rendering {
 }
 
 /** A list is replaced whole, and so is one value. */
-function originsOf({ release, layers }: Rendered): Rendering["origins"] {
+function originsOf({ release, layers }: RenderedRelease): Rendering["origins"] {
   const leaves = (values: unknown): [string, unknown][] => leavesOf(values, { intoLists: false });
   const setBy = new Map(layers.flatMap(({ source, values }) => leaves(values).map(([path]) => [path, source])));
   const merged = leaves((release.spec as Mapping).values);
@@ -108,7 +108,7 @@ function printOrigins(origins: Rendering["origins"]): string {
   return `${table([["RELEASE", "PATH", "VALUE", "SET BY"], ...rows])}\n`;
 }
 
-function planOffline(cluster: ClusterInput, { blueprints, namespaceLabels }: Definitions): Plan {
+function planOffline(cluster: ClusterInput, { blueprints, namespaceLabels }: Definitions): ClusterPlan {
   const { namespace, labels } = cluster.metadata;
   const candidate = {
     namespace,
@@ -128,11 +128,11 @@ function planOffline(cluster: ClusterInput, { blueprints, namespaceLabels }: Def
     expected: new Set(),
     joining: new Set(),
     incumbents: new Map(),
-    kept: new Map(),
+    adoptedSettings: new Map(),
   });
 }
 
-function errorsOf(cluster: ClusterInput, { addons, conflicts }: Plan): string[] {
+function errorsOf(cluster: ClusterInput, { addons, conflicts }: ClusterPlan): string[] {
   const identities = addons.flatMap(({ name, rendered }) =>
     rendered ? { name, identity: identityOf(rendered.release) } : [],
   );
@@ -146,7 +146,7 @@ function errorsOf(cluster: ClusterInput, { addons, conflicts }: Plan): string[] 
   return [...[...findings, ...conflicts].map((each) => each?.message ?? ""), ...twins];
 }
 
-function warningsOf({ addons, idleOverrides }: Plan): string[] {
+function warningsOf({ addons, idleOverrides }: ClusterPlan): string[] {
   return [
     ...(addons.length === 0 ? ["it gets no addon"] : []),
     ...addons.flatMap(({ problem, notes }) => [...(problem ? [problem] : []), ...notes]).map(({ message }) => message),

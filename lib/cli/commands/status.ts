@@ -7,7 +7,7 @@ import type { Blueprint } from "../../api/blueprint.ts";
 import { kinds } from "../../api/kinds.ts";
 import type { Kind, KubeObject } from "../../api/object.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
-import { Mirror } from "../../kube/informer.ts";
+import { Informer } from "../../kube/informer.ts";
 import { oneLine } from "../../util/strings.ts";
 import {
   type Hub,
@@ -70,13 +70,13 @@ async function watch(hubs: readonly Hub[], flags: Flags, signal: AbortSignal): P
   const changed = (): void => {
     hasChanged = true;
   };
-  const mirror = <T extends KubeObject>(hub: Hub, kind: Kind, labelSelector?: string): Mirror<T> =>
-    new Mirror(hub.client, kind, { namespace: namespaceOf(flags, hub), labelSelector, signal, changed });
-  const mirrors = hubs.map((hub) => ({
+  const informer = <T extends KubeObject>(hub: Hub, kind: Kind, labelSelector?: string): Informer<T> =>
+    new Informer(hub.client, kind, { namespace: namespaceOf(flags, hub), labelSelector, signal, changed });
+  const informers = hubs.map((hub) => ({
     context: hub.context,
-    blueprints: mirror<Blueprint>(hub, kinds.blueprint),
-    clusters: mirror<TargetCluster>(hub, kinds.targetCluster, flags.selector),
-    addons: mirror<Addon>(hub, kinds.addon),
+    blueprints: informer<Blueprint>(hub, kinds.blueprint),
+    clusters: informer<TargetCluster>(hub, kinds.targetCluster, flags.selector),
+    addons: informer<Addon>(hub, kinds.addon),
   }));
 
   const show =
@@ -85,18 +85,18 @@ async function watch(hubs: readonly Hub[], flags: Flags, signal: AbortSignal): P
       : (text: string): void => console.log(`${text}\n${flags.output === "yaml" ? "---" : ""}`);
   let shown = "";
   for (; !signal.aborted; await sleep(REDRAW_MS)) {
-    const isSynced = mirrors.every(({ blueprints, clusters, addons }) =>
+    const isSynced = informers.every(({ blueprints, clusters, addons }) =>
       [blueprints, clusters, addons].every((each) => each.isSynced),
     );
     if (!isSynced || !hasChanged) continue;
     hasChanged = false;
-    const objects = mirrors.map(({ context, blueprints, clusters, addons }) => ({
+    const objects = informers.map(({ context, blueprints, clusters, addons }) => ({
       context,
       blueprints: blueprints.all,
       clusters: clusters.all,
       addons: addons.all,
     }));
-    for (const { context, clusters } of mirrors)
+    for (const { context, clusters } of informers)
       if (clusters.trouble) console.error(oneLine(`${context} may be out of date: ${clusters.trouble}`));
     const text = format(objects, hubs, flags);
     if (text !== shown) show(text);

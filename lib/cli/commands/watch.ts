@@ -27,14 +27,14 @@ export function watchCommand(): Command {
 }
 
 async function watch(service: Service, { hub, queuePrefix }: Flags): Promise<void> {
-  const { pulse, log, signal } = service;
+  const { watchHealth, log, signal } = service;
   for (const flag of SMALL_HEAP) setFlagsFromString(flag);
   const queue = queueAt(queuePrefix);
 
   /** A quiet hub sends no keys, so this is how the deployment tells it from a dead watcher. */
   async function keepBeating(): Promise<void> {
     while (!signal.aborted) {
-      const isWell = pulse.unready().length === 0;
+      const isWell = watchHealth.unready().length === 0;
       if (isWell)
         await queue.beat(hub).catch((error) => log.warn({ cause: causeOf(error) }, "could not send a heartbeat"));
       await sleep(isWell ? HEARTBEAT_MS : UNREADY_MS, undefined, { signal }).catch(() => {});

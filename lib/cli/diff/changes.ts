@@ -114,14 +114,14 @@ function leavingKind({ addon, held, phase, reason, isGone }: Assessment): Kind |
 
 function detailOf(
   { name, live }: AddonView,
-  { plan, holdings }: Inputs,
+  { plan, existingAddons }: Inputs,
   earlier: Inputs | undefined,
 ): Pick<Change, "summary" | "fields"> {
   const planned = plan.addons.find((each) => each.name === name);
   const former = earlier?.plan.addons.find((each) => each.name === name);
   if (planned?.manifest) return manifestDetail(former?.manifest?.source, planned.manifest.source);
   const { version } = chartOf(planned);
-  const { release, foreign } = holdings.find((each) => each.name === name) ?? {};
+  const { release, foreign } = existingAddons.find((each) => each.name === name) ?? {};
   const wanted = planned?.rendered?.release;
   const isSameChart = !!live && !!planned?.rendered && live.chartRef === describe(planned.rendered.chart);
   const summary = isSameChart

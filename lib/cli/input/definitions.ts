@@ -7,7 +7,7 @@ import { API_VERSION, GROUP, kinds } from "../../api/kinds.ts";
 import { describe, groupOf, type Named } from "../../api/object.ts";
 import { formatProblem, type Problem, schemaProblems } from "../../api/problem.ts";
 import { type TargetClusterSpec, targetClusterSpec } from "../../api/target-cluster.ts";
-import { checkBlueprint } from "../../render/validate.ts";
+import { validateBlueprint } from "../../render/validate.ts";
 import { isMapping } from "../../util/data.ts";
 import type { FileObject } from "./files.ts";
 
@@ -88,6 +88,7 @@ export function definitionsOf(objects: readonly FileObject[], defaultNamespace: 
 function problemsOf(definition: Definition<unknown>): Problem[] {
   const malformed = schemaProblems(envelope, definition);
   if (malformed.length > 0) return malformed;
-  if (definition.kind === kinds.blueprint.kind) return checkBlueprint(definition.metadata.namespace, definition.spec);
+  if (definition.kind === kinds.blueprint.kind)
+    return validateBlueprint(definition.metadata.namespace, definition.spec);
   return schemaProblems(targetClusterSpec, definition.spec, ["spec"]);
 }

@@ -1,12 +1,12 @@
 // The text of `tender explain`: one finding for each root cause, with those that it blocks as a tree.
 import { styleText } from "node:util";
 import { fullName, type Named } from "../../api/object.ts";
-import type { Finding } from "../../api/status.ts";
-import { type Examined, findingKey, type Survey } from "../../controllers/heal/survey.ts";
+import type { PhaseStatus } from "../../api/status.ts";
+import { type Examined, rootCauseKey, type Survey } from "../../controllers/heal/survey.ts";
 import { groupBy } from "../../util/data.ts";
 import { compareText, count, oneLine, someOf } from "../../util/strings.ts";
 
-export type PendingAddon = Named & Finding;
+export type PendingAddon = Named & PhaseStatus;
 
 const MAX_TREE_DEPTH = 20;
 
@@ -18,7 +18,7 @@ export function printExplanation({ releases, busy }: Survey, addons: readonly Pe
   const children = groupBy(troubled, parentOf);
   const needsPerson = (group: Examined[]): boolean =>
     group.some(({ prescription }) => prescription.action === "Person");
-  const findings = [...groupBy(children.get("") ?? [], findingKey).values()].sort(
+  const findings = [...groupBy(children.get("") ?? [], rootCauseKey).values()].sort(
     (a, b) => Number(needsPerson(b)) - Number(needsPerson(a)),
   );
 

@@ -3,8 +3,8 @@ import { styleText } from "node:util";
 import type { Addon } from "../../api/addon.ts";
 import type { Blueprint, BlueprintStatus } from "../../api/blueprint.ts";
 import { fullName } from "../../api/object.ts";
-import { causeText, reportedFinding } from "../../api/phases.ts";
-import type { Cause, Finding, Phase } from "../../api/status.ts";
+import { causeText, reportedPhase } from "../../api/phases.ts";
+import type { Cause, Phase, PhaseStatus } from "../../api/status.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import { compareText, oneLine } from "../../util/strings.ts";
 import { table } from "./table.ts";
@@ -16,11 +16,11 @@ export interface HubObjects {
   addons: readonly Addon[];
 }
 
-type Row = Finding & { context: string; namespace: string; name: string };
+type Row = PhaseStatus & { context: string; namespace: string; name: string };
 
 export interface Fleet {
   blueprints: (Row & Pick<Partial<BlueprintStatus>, "ready" | "revision" | "rollout">)[];
-  clusters: (Row & { causes: Cause[]; addons: (Finding & { name: string; version?: string })[] })[];
+  clusters: (Row & { causes: Cause[]; addons: (PhaseStatus & { name: string; version?: string })[] })[];
 }
 
 const COLOURS = {
@@ -38,7 +38,7 @@ export function fleetOf(hubs: readonly HubObjects[]): Fleet {
     context,
     namespace: object.metadata.namespace,
     name: object.metadata.name,
-    ...reportedFinding(object),
+    ...reportedPhase(object),
   });
   const clusters = hubs.flatMap(({ context, clusters, addons }) => {
     const byCluster = new Map<string, Fleet["clusters"][number]["addons"]>();
@@ -46,7 +46,7 @@ export function fleetOf(hubs: readonly HubObjects[]): Fleet {
       const id = fullName({ namespace: addon.metadata.namespace, name: addon.spec.cluster });
       byCluster.set(id, [
         ...(byCluster.get(id) ?? []),
-        { name: addon.spec.addon, ...reportedFinding(addon), version: addon.status?.version },
+        { name: addon.spec.addon, ...reportedPhase(addon), version: addon.status?.version },
       ]);
     }
     return clusters.map((cluster) => ({

@@ -2,8 +2,8 @@ import { kinds } from "../../api/kinds.ts";
 import { ANNOTATIONS, assignmentAnnotation, FINALIZERS, grantAnnotation, markAnnotation } from "../../api/names.ts";
 import { fullName, type Named } from "../../api/object.ts";
 import { finalizerWrite } from "../../engine/contract/finalizer.ts";
-import type { Action, Decision, Refusals } from "../../engine/contract/reconciler.ts";
-import { report } from "../../engine/contract/status.ts";
+import type { Action, Decision, WriteErrors } from "../../engine/contract/reconciler.ts";
+import { statusWrite } from "../../engine/contract/status.ts";
 import { asStored } from "../../util/data.ts";
 import { type Approvals, decideApprovals } from "./approvals.ts";
 import { type BlueprintSnapshot, type BlueprintView, type ClusterView, lastFinishedOf } from "./observe.ts";
@@ -15,7 +15,7 @@ import { blueprintStatusOf } from "./status.ts";
 const KEPT_REVISIONS = 10;
 const RETRY_REFUSED_MS = 30_000;
 
-export function decideBlueprint(snapshot: BlueprintSnapshot, now: number, refusals: Refusals): Decision {
+export function decideBlueprint(snapshot: BlueprintSnapshot, now: number, refusals: WriteErrors): Decision {
   const { key, blueprint, wanted, revisions, clusters } = snapshot;
   const isRefused = Object.keys(refusals).length > 0;
   const isStored = revisions.some(({ name }) => name === wanted);
@@ -28,7 +28,7 @@ export function decideBlueprint(snapshot: BlueprintSnapshot, now: number, refusa
   );
   const isOver = !isRefused && hasEnded(snapshot);
   const status = (view: BlueprintView): Action[] =>
-    report(view, blueprintStatusOf(snapshot, view, { now, refusals, held: approvals?.held, rollout }));
+    statusWrite(view, blueprintStatusOf(snapshot, view, { now, refusals, held: approvals?.held, rollout }));
   return {
     steps: [
       blueprint && !blueprint.isDeleted ? finalizerWrite(blueprint, FINALIZERS.blueprint, true) : [],

@@ -14,8 +14,8 @@ import { formatProblem } from "../../api/problem.ts";
 import type { RolloutSpec } from "../../api/rollout.ts";
 import type { BlueprintReport, TargetCluster } from "../../api/target-cluster.ts";
 import type { Clients, Observation } from "../../engine/contract/reconciler.ts";
-import type { Subject } from "../../engine/contract/status.ts";
-import { isTenderLeaving } from "../../engine/contract/uninstalling.ts";
+import type { StatusOwner } from "../../engine/contract/status.ts";
+import { isTenderUninstalling } from "../../engine/contract/uninstalling.ts";
 import type { Reader } from "../../kube/reader.ts";
 import {
   type ControllerRevision,
@@ -25,7 +25,7 @@ import {
   selects,
   specOf,
 } from "../../render/revision.ts";
-import { checkBlueprint } from "../../render/validate.ts";
+import { validateBlueprint } from "../../render/validate.ts";
 import { parseStored } from "../../util/data.ts";
 import { compareText } from "../../util/strings.ts";
 import { ledger, type Terms } from "./approvals.ts";
@@ -53,7 +53,7 @@ export interface ClusterView extends Named {
   report?: BlueprintReport;
 }
 
-export interface BlueprintView extends Subject, Terms {
+export interface BlueprintView extends StatusOwner, Terms {
   version: Version;
   finalizers: string[];
   suspended: boolean;
@@ -142,7 +142,7 @@ async function readBlueprint(
   const { metadata, status } = blueprint;
   const { annotations = {} } = metadata;
   const isDeleted = !!metadata.deletionTimestamp;
-  const problems = isDeleted ? [] : checkBlueprint(metadata.namespace, blueprint.spec).map(formatProblem);
+  const problems = isDeleted ? [] : validateBlueprint(metadata.namespace, blueprint.spec).map(formatProblem);
   const stored = (name: string | undefined): BlueprintSpec | undefined =>
     specOf(
       revisions.find((each) => each.metadata.name === name),
@@ -167,7 +167,7 @@ async function readBlueprint(
     pin: pin && (isPinned ? "holds" : "lapsed"),
     finalizers: metadata.finalizers ?? [],
     isDeleted,
-    isLeavingWithTender: isDeleted && (await isTenderLeaving(hub)),
+    isLeavingWithTender: isDeleted && (await isTenderUninstalling(hub)),
     ledger: parseStored(ledger, annotations[ANNOTATIONS.removals]),
     approved: annotations[ANNOTATIONS.approve],
     maxRemovals: blueprint.spec.rollout?.maxRemovals ?? 0,

@@ -12,9 +12,9 @@ import {
   waiting,
   worstFirst,
 } from "../../api/phases.ts";
-import type { Cause, Finding } from "../../api/status.ts";
-import type { Refusals } from "../../engine/contract/reconciler.ts";
-import { commonStatusOf, type Note, tidy } from "../../engine/contract/status.ts";
+import type { Cause, PhaseStatus } from "../../api/status.ts";
+import type { WriteErrors } from "../../engine/contract/reconciler.ts";
+import { commonStatusOf, type ExtraCondition, statusMessage } from "../../engine/contract/status.ts";
 import { count, someOf } from "../../util/strings.ts";
 import type { BlueprintSnapshot, BlueprintView, ClusterView } from "./observe.ts";
 import type { RolloutPlan } from "./rollout/plan.ts";
@@ -23,7 +23,7 @@ type FleetCause = BlueprintStatus["causes"][number];
 
 interface Given {
   now: number;
-  refusals: Refusals;
+  refusals: WriteErrors;
   held?: BlueprintStatus["held"];
   rollout?: RolloutPlan;
 }
@@ -36,7 +36,7 @@ export function blueprintStatusOf(
   given: Given,
 ): BlueprintStatus {
   const { now, refusals, held } = given;
-  const rollout = given.rollout && { ...given.rollout.status, message: tidy(given.rollout.status.message) };
+  const rollout = given.rollout && { ...given.rollout.status, message: statusMessage(given.rollout.status.message) };
   const states = clusters
     .filter(({ selected, assigned, report }) => selected || assigned || report)
     .map((cluster) => ({
@@ -45,15 +45,15 @@ export function blueprintStatusOf(
     }));
   const counts = countPhases(states);
   const causes = groupCauses(states.filter(({ phase }) => phase !== "Available"));
-  const fleet = fleetFinding(causes[0], counts.total, blueprint.suspended && !blueprint.isDeleted);
+  const fleet = fleetStatus(causes[0], counts.total, blueprint.suspended && !blueprint.isDeleted);
   const halt =
     rollout?.state === "Halted" ? unhealthy(given.rollout?.failureReason ?? "Halted", rollout.message) : undefined;
-  const finding =
+  const phaseStatus =
     ownTrouble(blueprint, refusals) ??
     halt ??
-    (fleet.phase === "Unhealthy" ? fleet : (heldFinding(held, key) ?? byRollout(fleet, rollout)));
+    (fleet.phase === "Unhealthy" ? fleet : (heldStatus(held, key) ?? byRollout(fleet, rollout)));
   return {
-    ...commonStatusOf(blueprint, finding, notesOf(blueprint, wanted, halt), now),
+    ...commonStatusOf(blueprint, phaseStatus, conditionsOf(blueprint, wanted, halt), now),
     revision: wanted,
     rollout,
     held,
@@ -64,14 +64,18 @@ export function blueprintStatusOf(
 }
 
 /** Where no cluster has a cause of its own, the rollout says what is being waited for. */
-function byRollout(fleet: Finding, rollout: BlueprintStatus["rollout"]): Finding {
+function byRollout(fleet: PhaseStatus, rollout: BlueprintStatus["rollout"]): PhaseStatus {
   if (!rollout || fleet.reason !== AWAITS_TURN.reason) return fleet;
   return rollout.state === "Updating"
     ? progressing("Updating", rollout.message)
     : waiting(rollout.state, rollout.message);
 }
 
-function notesOf({ pin, bypasses }: BlueprintView, wanted: string | undefined, halt: Finding | undefined): Note[] {
+function conditionsOf(
+  { pin, bypasses }: BlueprintView,
+  wanted: string | undefined,
+  halt: PhaseStatus | undefined,
+): ExtraCondition[] {
   const outside = `these can change on every cluster at once, outside a rollout: ${someOf(bypasses, 10)}`;
   return [
     ...(halt ? [{ type: "Halted", reason: halt.reason, message: halt.message }] : []),
@@ -94,7 +98,7 @@ function leavingState({ report }: ClusterView): Cause {
   return report?.cause && !report.revision ? report.cause : removing("Leaving", "it is no longer selected");
 }
 
-function heldFinding(held: BlueprintStatus["held"], { namespace, name }: Named): Finding | undefined {
+function heldStatus(held: BlueprintStatus["held"], { namespace, name }: Named): PhaseStatus | undefined {
   if (!held) return undefined;
   const message = `${count(held.changes, "change")} on ${count(held.clusters, "cluster")} held: ${held.first.join(", ")}${held.changes > held.first.length ? ", …" : ""}. To let them go ahead: \`tender approve ${name} ${held.digest} -n ${namespace}\``;
   return held.first.every((change) => change.startsWith("uninstall"))
@@ -112,13 +116,13 @@ function groupCauses(states: readonly (Cause & { cluster: string })[]): FleetCau
   return [...groups.values()].sort((a, b) => worstFirst(a, b) || b.clusters - a.clusters).slice(0, MAX_CAUSES);
 }
 
-function ownTrouble({ problems }: BlueprintView, refusals: Refusals): Finding | undefined {
+function ownTrouble({ problems }: BlueprintView, refusals: WriteErrors): PhaseStatus | undefined {
   if (problems.length > 0) return unhealthy("InvalidSpec", `${problems.join("; ")}. What runs is left as it is`);
   const [refused] = Object.entries(refusals);
   return refused && unhealthy("WriteRefused", `the hub refused ${refused[0]}: ${refused[1]}`);
 }
 
-function fleetFinding(cause: FleetCause | undefined, total: number, isSuspended: boolean): Finding {
+function fleetStatus(cause: FleetCause | undefined, total: number, isSuspended: boolean): PhaseStatus {
   if (isSuspended && cause?.phase !== "Unhealthy")
     return suspended("spec.suspend is set: no release is created or changed");
   if (total === 0) return waiting("NoClusters", "spec.clusterSelector matches no TargetCluster");

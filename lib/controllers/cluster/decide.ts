@@ -2,21 +2,21 @@ import { FINALIZERS } from "../../api/names.ts";
 import { refOf } from "../../api/object.ts";
 import type { TargetClusterStatus } from "../../api/target-cluster.ts";
 import { finalizerWrite } from "../../engine/contract/finalizer.ts";
-import type { Action, Decision, Refusals } from "../../engine/contract/reconciler.ts";
+import type { Action, Decision, WriteErrors } from "../../engine/contract/reconciler.ts";
 import { pollMs } from "../../engine/contract/requeue.ts";
-import { report } from "../../engine/contract/status.ts";
+import { statusWrite } from "../../engine/contract/status.ts";
 import { assessAddons } from "./addons/assess.ts";
 import type { Assessment, Writes } from "./addons/assessment.ts";
-import { refusalHold } from "./addons/conflicts.ts";
+import { writeErrorBlocker } from "./addons/conflicts.ts";
 import { deadlineOf } from "./addons/health.ts";
 import { addonWrites } from "./addons/status.ts";
 import type { ClusterSnapshot } from "./snapshot.ts";
 import { clusterStatusOf } from "./status.ts";
 
-export function decideCluster(observed: ClusterSnapshot, now: number, refusals: Refusals): Decision {
+export function decideCluster(observed: ClusterSnapshot, now: number, refusals: WriteErrors): Decision {
   const { cluster } = observed;
   // Without its finalizer, a deleted cluster would leave behind whatever is written now.
-  const snapshot = { ...observed, gate: refusalHold([cluster.ref], { refusals }) ?? observed.gate };
+  const snapshot = { ...observed, gate: writeErrorBlocker([cluster.ref], { refusals }) ?? observed.gate };
   const assessments = assessAddons({ snapshot, now, refusals });
   const mayFetch = !cluster.suspended && snapshot.gate?.phase !== "Unhealthy";
   const sources = (mayFetch ? snapshot.sourcesToCreate : []).map(
@@ -43,7 +43,7 @@ export function decideCluster(observed: ClusterSnapshot, now: number, refusals: 
       writesAt("confirm"),
       records.flatMap((record) => record.status),
       // The cluster goes last: whoever waits on it then finds the Addons in agreement.
-      isFinished ? finalizerWrite(cluster, FINALIZERS.cluster, false) : report(cluster, status),
+      isFinished ? finalizerWrite(cluster, FINALIZERS.cluster, false) : statusWrite(cluster, status),
     ],
     // A whole fleet gets its releases before any gets its status.
     canWaitFrom:

@@ -1,6 +1,6 @@
 import { type Condition, describe, type KubeObject } from "../../api/object.ts";
 import { waiting } from "../../api/phases.ts";
-import type { Finding } from "../../api/status.ts";
+import type { PhaseStatus } from "../../api/status.ts";
 import type { AwaitedObject } from "../../api/target-cluster.ts";
 import type { FluxSupport } from "../../flux/support.ts";
 import { hasStatus, type Reader } from "../../kube/reader.ts";
@@ -8,7 +8,7 @@ import type { ClusterInput } from "../../render/helm-release.ts";
 
 type Awaited = KubeObject & { status?: { conditions?: Condition[] } };
 
-export function fluxGate(support: FluxSupport): Finding | undefined {
+export function fluxGate(support: FluxSupport): PhaseStatus | undefined {
   if (support === "absent")
     return waiting("FluxMissing", "waits for Flux on the hub: install it, as with `flux install`");
   if (support === "outdated") return waiting("FluxOutdated", "waits for Flux 2.7 or later on the hub: upgrade it");
@@ -16,7 +16,7 @@ export function fluxGate(support: FluxSupport): Finding | undefined {
 }
 
 /** The first entry of `waitFor` that does not hold. */
-export async function awaitedGate(hub: Reader, { metadata, spec }: ClusterInput): Promise<Finding | undefined> {
+export async function awaitedGate(hub: Reader, { metadata, spec }: ClusterInput): Promise<PhaseStatus | undefined> {
   const awaited = spec.waitFor ?? [];
   const lacks = await Promise.all(awaited.map((each) => whatLacks(hub, metadata.namespace, each)));
   const index = lacks.findIndex(Boolean);

@@ -5,24 +5,31 @@ import { ANNOTATIONS, grantsOn, marksOn } from "../../api/names.ts";
 import { describe, fullName, type Manifest, type Named, refOf, versionOf } from "../../api/object.ts";
 import { waiting } from "../../api/phases.ts";
 import { orProblem } from "../../api/problem.ts";
-import type { Finding } from "../../api/status.ts";
+import type { PhaseStatus } from "../../api/status.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import type { Clients, Observation } from "../../engine/contract/reconciler.ts";
-import { isTenderLeaving } from "../../engine/contract/uninstalling.ts";
+import { isTenderUninstalling } from "../../engine/contract/uninstalling.ts";
 import { SourceReader } from "../../flux/source-reader.ts";
 import { fluxSupport } from "../../flux/support.ts";
-import { isOn, type Plan, type PlannedAddon, planCluster } from "../../render/cluster-plan.ts";
-import { type Rendered, scopeOf } from "../../render/helm-release.ts";
+import { type ClusterPlan, isOn, type PlannedAddon, planCluster } from "../../render/cluster-plan.ts";
+import { type RenderedRelease, scopeOf } from "../../render/helm-release.ts";
 import { expandText } from "../../render/variables.ts";
 import { withImpliedReadiness } from "../../target/credentials/cloud-identity.ts";
 import { takingOver } from "../../target/field-ownership.ts";
 import { openTarget, TARGET_UNREACHABLE, type Target } from "../../target/target.ts";
-import { adoptionRefusal, fieldsToTakeOver, isRenameOf, type Kept, keptBy, keptOnAdoption } from "./addons/adoption.ts";
-import { installedManifestOf, type ManifestContext, wantedManifestOf } from "./addons/manifest/observe.ts";
-import { type Holding, listHeld, readHoldings } from "./addons/objects.ts";
-import { liveReleaseOf, type ReleaseContext, wantedReleaseOf } from "./addons/release/observe.ts";
-import { withStrays } from "./addons/release/orphaned.ts";
-import { departureOf, formerBlueprint, isOrphanSet } from "./addons/removal/reason.ts";
+import {
+  type AdoptedSettings,
+  adoptedSettingsOf,
+  adoptionRefusal,
+  fieldsToTakeOver,
+  isRenameOf,
+  settingsOnAdoption,
+} from "./addons/adoption.ts";
+import { desiredManifestOf, installedManifestOf, type ManifestContext } from "./addons/manifest/observe.ts";
+import { type AddonObjects, listAddonNames, readAllAddonObjects } from "./addons/objects.ts";
+import { desiredReleaseOf, observedReleaseOf, type ReleaseContext } from "./addons/release/observe.ts";
+import { withOrphanedReleases } from "./addons/release/orphaned.ts";
+import { formerBlueprint, isOrphanSet, removalReasonOf } from "./addons/removal/reason.ts";
 import { type Assignments, readAssignments } from "./assignments.ts";
 import { awaitedGate, fluxGate } from "./gates.ts";
 import type { AddonRecord, AddonView, ClusterSnapshot } from "./snapshot.ts";
@@ -31,11 +38,11 @@ import type { AddonRecord, AddonView, ClusterSnapshot } from "./snapshot.ts";
 export interface Inputs {
   cluster: TargetCluster;
   assignments: Assignments;
-  holdings: Holding[];
+  existingAddons: AddonObjects[];
   /** The addons whose foreign release may be taken over. */
   adopting: ReadonlySet<string>;
-  predecessors: ReadonlyMap<string, Holding>;
-  plan: Plan;
+  predecessors: ReadonlyMap<string, AddonObjects>;
+  plan: ClusterPlan;
 }
 
 type Context = Inputs & ReleaseContext & ManifestContext & { orphansAll: boolean };
@@ -47,47 +54,50 @@ export async function readInputs(clients: Clients, given: TargetCluster): Promis
   const [cluster, assignments, held] = await Promise.all([
     withImpliedReadiness(clients, given),
     readAssignments(hub, given),
-    listHeld(hub, given),
+    listAddonNames(hub, given),
   ]);
   const on = assignments.assigned.flatMap(({ spec }) =>
     spec.addons.filter((addon) => isOn(addon, cluster)).map((addon) => withReleaseName(addon, cluster, spec)),
   );
-  const holdings = await readHoldings(clients, cluster, on, held);
-  const holdingOf = (name: string): Holding | undefined => holdings.find((holding) => holding.name === name);
+  const existingAddons = await readAllAddonObjects(clients, cluster, on, held);
+  const existingOf = (name: string): AddonObjects | undefined =>
+    existingAddons.find((existing) => existing.name === name);
 
   const adopting = new Set<string>();
-  const predecessors = new Map<string, Holding>();
-  const leaving = holdings.filter(
+  const predecessors = new Map<string, AddonObjects>();
+  const leaving = existingAddons.filter(
     ({ name }) => !on.some((addon) => addon.name === name) && !assignments.expected.has(name),
   );
-  function keptFor(addon: BlueprintAddon): Kept | undefined {
-    const { release, foreign } = holdingOf(addon.name) ?? {};
-    const predecessor = leaving.find((holding) => holding.release && isRenameOf(addon, holding.release));
+  function adoptedSettingsFor(addon: BlueprintAddon): AdoptedSettings | undefined {
+    const { release, foreign } = existingOf(addon.name) ?? {};
+    const predecessor = leaving.find((existing) => existing.release && isRenameOf(addon, existing.release));
     if (predecessor) predecessors.set(addon.name, predecessor);
     if (
       foreign &&
       (cluster.spec.adopt || foreign.metadata.annotations?.[ANNOTATIONS.adopt] === cluster.metadata.name)
     ) {
       adopting.add(addon.name);
-      return keptOnAdoption(foreign);
+      return settingsOnAdoption(foreign);
     }
     const source = release ?? predecessor?.release;
-    return source && keptBy(source);
+    return source && adoptedSettingsOf(source);
   }
-  const kept = new Map(on.filter(({ chart }) => chart).map((addon) => [addon.name, keptFor(addon)]));
+  const adoptedSettings = new Map(
+    on.filter(({ chart }) => chart).map((addon) => [addon.name, adoptedSettingsFor(addon)]),
+  );
   const incumbents = new Map(
-    holdings.map((holding) => [
-      holding.name,
-      holding.release || holding.addon?.spec.manifest ? formerBlueprint(holding) : undefined,
+    existingAddons.map((existing) => [
+      existing.name,
+      existing.release || existing.addon?.spec.manifest ? formerBlueprint(existing) : undefined,
     ]),
   );
   return {
     cluster,
     assignments,
-    holdings,
+    existingAddons,
     adopting,
     predecessors,
-    plan: planCluster(cluster, assignments.assigned, { ...assignments, incumbents, kept }),
+    plan: planCluster(cluster, assignments.assigned, { ...assignments, incumbents, adoptedSettings }),
   };
 }
 
@@ -115,10 +125,10 @@ export async function observeFrom(
   now: number,
 ): Promise<Observation<ClusterSnapshot>> {
   const { hub } = clients;
-  const { cluster, assignments, holdings, plan } = inputs;
+  const { cluster, assignments, existingAddons, plan } = inputs;
   const { metadata, spec } = cluster;
   const isDeleted = !!metadata.deletionTimestamp;
-  const orphansAll = isDeleted && (spec.deletionPolicy !== "Uninstall" || (await isTenderLeaving(hub)));
+  const orphansAll = isDeleted && (spec.deletionPolicy !== "Uninstall" || (await isTenderUninstalling(hub)));
   const [flux, awaited, target] = await Promise.all([
     fluxSupport(hub),
     isDeleted ? undefined : awaitedGate(hub, cluster),
@@ -135,8 +145,8 @@ export async function observeFrom(
     now,
     orphansAll,
   };
-  const views = await Promise.all(holdings.map((holding) => viewOf(holding, context)));
-  const addons = await withStrays(views, target, metadata.namespace);
+  const views = await Promise.all(existingAddons.map((existing) => viewOf(existing, context)));
+  const addons = await withOrphanedReleases(views, target, metadata.namespace);
 
   const onlyFluxReaches = spec.readiness === "Flux" && target.obstacle?.reason === TARGET_UNREACHABLE;
   const refusal = target.obstacle?.phase === "Unhealthy" ? target.obstacle : undefined;
@@ -171,7 +181,7 @@ export async function observeFrom(
   return { snapshot, bodies, target: target.reader };
 }
 
-function revisionGate({ missing: [first] }: Assignments): Finding | undefined {
+function revisionGate({ missing: [first] }: Assignments): PhaseStatus | undefined {
   return (
     first &&
     waiting(
@@ -181,7 +191,7 @@ function revisionGate({ missing: [first] }: Assignments): Finding | undefined {
   );
 }
 
-async function missingSources(rendered: readonly Rendered[], sources: SourceReader): Promise<Manifest[]> {
+async function missingSources(rendered: readonly RenderedRelease[], sources: SourceReader): Promise<Manifest[]> {
   const manifests = new Map(
     rendered.flatMap((each) => each.sources).map((manifest) => [describe(refOf(manifest)), manifest]),
   );
@@ -194,15 +204,15 @@ async function missingSources(rendered: readonly Rendered[], sources: SourceRead
   return checked.flat();
 }
 
-async function viewOf(holding: Holding, context: Context): Promise<AddonView> {
+async function viewOf(existing: AddonObjects, context: Context): Promise<AddonView> {
   const { cluster, assignments, plan } = context;
-  const { name, objectName, addon, foreign } = holding;
+  const { name, objectName, addon, foreign } = existing;
   const planned = plan.addons.find((each) => each.name === name);
   const adopted = context.adopting.has(name) && planned?.rendered ? foreign : undefined;
-  const release = holding.release ?? adopted;
+  const release = existing.release ?? adopted;
   const [wanted, live] = await Promise.all([
-    planned && wantedOf(planned, addon, context),
-    release && liveReleaseOf(release, { rendered: planned?.rendered, addon }, context),
+    planned && desiredOf(planned, addon, context),
+    release && observedReleaseOf(release, { rendered: planned?.rendered, addon }, context),
   ]);
   const adoption = adopted && {
     refusal: adoptionRefusal(adopted, cluster.spec.kubeConfig),
@@ -214,28 +224,28 @@ async function viewOf(holding: Holding, context: Context): Promise<AddonView> {
     wanted,
     live: live && { ...live, adoption },
     installed: addon && (await installedManifestOf(addon, wanted?.manifest?.objects, context)),
-    record: addon && recordOf(addon),
-    blueprint: planned?.blueprint ?? formerBlueprint(holding),
-    departure: planned ? undefined : departureOf(holding, cluster, assignments),
-    orphans: context.orphansAll || isOrphanSet(holding, cluster, assignments),
+    record: addon && addonRecordOf(addon),
+    blueprint: planned?.blueprint ?? formerBlueprint(existing),
+    departure: planned ? undefined : removalReasonOf(existing, cluster, assignments),
+    orphans: context.orphansAll || isOrphanSet(existing, cluster, assignments),
     predecessor: context.predecessors.get(name)?.name,
-    taken: adopted && !holding.taken?.addonToo ? undefined : holding.taken,
+    taken: adopted && !existing.taken?.addonToo ? undefined : existing.taken,
   };
 }
 
-async function wantedOf(
+async function desiredOf(
   { name: _name, rendered, manifest, ...planned }: PlannedAddon,
   addon: Addon | undefined,
   context: Context,
 ): Promise<AddonView["wanted"]> {
-  if (!manifest) return { ...planned, release: rendered && (await wantedReleaseOf(rendered, context.sources)) };
+  if (!manifest) return { ...planned, release: rendered && (await desiredReleaseOf(rendered, context.sources)) };
   const revision = context.assignments.assigned.find(
     ({ blueprint }) => fullName(blueprint) === fullName(planned.blueprint),
   );
-  return { ...planned, manifest: await wantedManifestOf(manifest, { revision, addon }, context) };
+  return { ...planned, manifest: await desiredManifestOf(manifest, { revision, addon }, context) };
 }
 
-function recordOf(addon: Addon): AddonRecord {
+function addonRecordOf(addon: Addon): AddonRecord {
   const { metadata, spec, status } = addon;
   return {
     version: versionOf(addon),

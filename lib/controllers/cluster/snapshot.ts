@@ -1,19 +1,19 @@
 import type { AddonSpec, AddonStatus, Applied } from "../../api/addon.ts";
 import type { Manifest, Metadata, Named, Ref, Version } from "../../api/object.ts";
-import type { Finding } from "../../api/status.ts";
+import type { PhaseStatus } from "../../api/status.ts";
 import type { TargetClusterStatus } from "../../api/target-cluster.ts";
-import type { Subject } from "../../engine/contract/status.ts";
+import type { StatusOwner } from "../../engine/contract/status.ts";
 import type { Identity } from "../../flux/identity.ts";
 import type { ReleaseState } from "../../flux/release-state.ts";
 import type { SourceState } from "../../flux/source-state.ts";
-import type { Plan, PlannedAddon } from "../../render/cluster-plan.ts";
-import type { Inspection } from "../../target/health/release.ts";
-import type { Stray } from "./addons/release/orphaned.ts";
+import type { ClusterPlan, PlannedAddon } from "../../render/cluster-plan.ts";
+import type { HealthReport } from "../../target/health/release.ts";
+import type { OrphanedRelease } from "./addons/release/orphaned.ts";
 import type { AssignedRevision } from "./assignments.ts";
 
 /** All that `decide` knows of a cluster. It holds digests and verdicts, never values, manifests or pod specs. */
-export interface ClusterSnapshot extends Pick<Plan, "conflicts" | "idleOverrides"> {
-  cluster: Subject &
+export interface ClusterSnapshot extends Pick<ClusterPlan, "conflicts" | "idleOverrides"> {
+  cluster: StatusOwner &
     Named & {
       version: Version;
       suspended: boolean;
@@ -26,9 +26,9 @@ export interface ClusterSnapshot extends Pick<Plan, "conflicts" | "idleOverrides
   /** False when an assigned revision could not be read, so that what is wanted is not fully known. */
   complete: boolean;
   /** The first closed gate that holds every addon. */
-  gate?: Finding;
+  gate?: PhaseStatus;
   /** One that holds only charts: Flux is not there. */
-  chartGate?: Finding;
+  chartGate?: PhaseStatus;
   /** The held changes that have been approved, by id. */
   granted: string[];
   /** The shared sources that do not exist yet. */
@@ -42,27 +42,27 @@ export interface AddonView {
   objectName: string;
   /** Undefined for one that no Blueprint gives this cluster any more. */
   wanted?: Omit<PlannedAddon, "name" | "rendered" | "manifest"> & {
-    release?: WantedRelease;
-    manifest?: WantedManifest;
+    release?: DesiredRelease;
+    manifest?: DesiredManifest;
   };
-  live?: LiveRelease;
+  live?: ObservedRelease;
   installed?: InstalledManifest;
   record?: AddonRecord;
   /** The Blueprint that gives it, or last gave it. */
   blueprint?: Named;
   /** For one that is not wanted, why. */
-  departure?: Departure;
+  departure?: RemovalReason;
   /** Whether Orphan is set for it anywhere. */
   orphans: boolean;
   /** A Helm release of another name that its HelmRelease once made, and that still runs on the target. */
-  stray?: Stray;
+  stray?: OrphanedRelease;
   /** The addon whose release it takes over, by a rename. */
   predecessor?: string;
   /** Objects that have its name, but are not its own. */
   taken?: { by: string; addonToo: boolean };
 }
 
-export type Departure =
+export type RemovalReason =
   /** Its owner said so, on the TargetCluster. */
   | "asked"
   /** It follows from a Blueprint or a label, and so needs approval. */
@@ -72,28 +72,29 @@ export type Departure =
   | "blueprintMissing";
 
 /** An addon's objects on the target, or why they could not be read. */
-export type Look = { inspection: Inspection; obstacle?: undefined } | { inspection?: undefined; obstacle: Finding };
+export type TargetState =
+  { inspection: HealthReport; obstacle?: undefined } | { inspection?: undefined; obstacle: PhaseStatus };
 
 /** What health is judged from. */
-export interface Running {
+export interface RunningAddon {
   /** Of the spec that Tender last wrote. */
   digest: string;
   state: ReleaseState;
-  look: Look;
+  look: TargetState;
   timeout: string;
   fluxWaits?: boolean;
   /** Flux has not begun a pass for this spec. */
   unseen?: boolean;
 }
 
-export interface WantedRelease {
+export interface DesiredRelease {
   digest: string;
   identity: Identity;
   chart: SourceState;
   upstream?: SourceState;
 }
 
-export interface LiveRelease extends Running {
+export interface ObservedRelease extends RunningAddon {
   version: Version;
   createdAt: string;
   deletedAt?: string;
@@ -114,17 +115,17 @@ export interface LiveRelease extends Running {
   adoption?: { refusal?: string; managedFields: Metadata["managedFields"] };
 }
 
-export interface WantedManifest {
+export interface DesiredManifest {
   /** Undefined while the content is unknown. */
   digest?: string;
   namespace: string;
   keepsDrift: boolean;
   timeout: string;
   /** Those of a kind that is served. Undefined where the content or the target could not be read. */
-  objects?: WantedObject[];
+  objects?: DesiredObject[];
   unserved: string[];
   failure?: { message: string; isInvalid: boolean };
-  obstacle?: Finding;
+  obstacle?: PhaseStatus;
   /** What a URL served that the revision has no digest for yet. */
   toPin?: { annotation: string; digest: string };
   /** The pin that its Addon holds instead, for a URL with variables. */
@@ -132,7 +133,7 @@ export interface WantedManifest {
   local: boolean;
 }
 
-export interface WantedObject {
+export interface DesiredObject {
   ref: Ref;
   /** A digest of what the manifest says of it. */
   content: string;
@@ -149,7 +150,7 @@ export interface InstalledManifest {
   digest: string;
   /** What was applied of that content, if anything. */
   applied?: Applied;
-  look: Look;
+  look: TargetState;
   /** The objects of its inventory that exist, may be deleted, and are not wanted. Undefined if not known. */
   surplus?: { ref: Ref; version: Version; isTerminating: boolean }[];
 }

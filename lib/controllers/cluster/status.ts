@@ -3,16 +3,16 @@ import {
   available,
   causeText,
   countPhases,
-  findingOf,
   MAX_CAUSES,
+  phaseStatusOf,
   suspended,
   unhealthy,
   waiting,
   worstFirst,
 } from "../../api/phases.ts";
-import type { Cause, Finding } from "../../api/status.ts";
+import type { Cause, PhaseStatus } from "../../api/status.ts";
 import type { BlueprintReport, TargetClusterStatus } from "../../api/target-cluster.ts";
-import { commonStatusOf, type Note, tidy } from "../../engine/contract/status.ts";
+import { commonStatusOf, type ExtraCondition, statusMessage } from "../../engine/contract/status.ts";
 import { TARGET_UNREACHABLE } from "../../target/target.ts";
 import { count } from "../../util/strings.ts";
 import type { Assessment } from "./addons/assessment.ts";
@@ -29,8 +29,8 @@ export function clusterStatusOf(
   return {
     ...commonStatusOf(
       snapshot.cluster,
-      findingFor(snapshot, causes[0], counts.total),
-      notesOf(snapshot, assessments),
+      overallStatus(snapshot, causes[0], counts.total),
+      conditionsOf(snapshot, assessments),
       now,
     ),
     ready: `${counts.available}/${counts.total}`,
@@ -86,7 +86,7 @@ function causesOf(
       .filter(({ blueprint }) => isIncluded(blueprint))
       .map(({ addon, message }) => ({ ...unhealthy("Conflict", message), addon })),
     ...roots.map((root): Cause => {
-      const cause = findingOf(root);
+      const cause = phaseStatusOf(root);
       if (root.reason === TARGET_UNREACHABLE) return hasReleases ? { ...cause, phase: "Unhealthy" } : cause;
       return [gate, chartGate].some((each) => each?.message === root.message)
         ? cause
@@ -94,7 +94,7 @@ function causesOf(
     }),
   ]
     .filter(({ reason }) => reason !== "DependentsRemain" || roots.every((root) => root.reason === reason))
-    .map((cause: Cause) => ({ ...cause, message: tidy(cause.message) }));
+    .map((cause: Cause) => ({ ...cause, message: statusMessage(cause.message) }));
   return causes
     .filter(
       (cause, index) =>
@@ -103,16 +103,19 @@ function causesOf(
     .sort(worstFirst);
 }
 
-function findingFor({ cluster, assigned }: ClusterSnapshot, cause: Cause | undefined, total: number): Finding {
+function overallStatus({ cluster, assigned }: ClusterSnapshot, cause: Cause | undefined, total: number): PhaseStatus {
   if (cluster.suspended && cause?.phase !== "Unhealthy")
     return suspended("spec.suspend is set: no release is created or changed");
-  if (cause) return { ...findingOf(cause), message: causeText(cause) };
+  if (cause) return { ...phaseStatusOf(cause), message: causeText(cause) };
   if (assigned.length === 0 && total === 0)
     return waiting("NoBlueprint", "no Blueprint selects this cluster: check its labels");
   return available(`${count(total, "addon")} Available`);
 }
 
-function notesOf({ idleOverrides, assigned, complete }: ClusterSnapshot, assessments: readonly Assessment[]): Note[] {
+function conditionsOf(
+  { idleOverrides, assigned, complete }: ClusterSnapshot,
+  assessments: readonly Assessment[],
+): ExtraCondition[] {
   if (!complete) return [];
   const retained = assessments
     .filter(({ addon }) => addon.departure === "blueprintMissing")

@@ -1,19 +1,19 @@
 import { ANNOTATIONS } from "../../api/names.ts";
 import { describe, refOf, versionOf } from "../../api/object.ts";
-import type { Action, Decision, EventNote, Refusals } from "../../engine/contract/reconciler.ts";
+import type { Action, Decision, EventSpec, WriteErrors } from "../../engine/contract/reconciler.ts";
 import { pollMs } from "../../engine/contract/requeue.ts";
-import { tidy } from "../../engine/contract/status.ts";
+import { statusMessage } from "../../engine/contract/status.ts";
 import { sourceRef } from "../../flux/source-state.ts";
 import type { Mapping } from "../../util/data.ts";
 import { count } from "../../util/strings.ts";
 import { CAUSES, type Diagnosis, type Rule } from "./diagnose/causes.ts";
 import { diagnose, NOTICED_WITHIN_MS, stuckSince } from "./diagnose/diagnose.ts";
 import { type HealSnapshot, holdsWorker, mayWrite, noticeName } from "./observe.ts";
-import { isOwn, isReadyForFlux, type Subject } from "./release.ts";
-import { recordOf, TOKENS } from "./remediation/attempts.ts";
+import { isOwn, isReadyForFlux, type TrimmedRelease } from "./release.ts";
+import { healRecordOf, TOKENS } from "./remediation/attempts.ts";
 import { tallyFor } from "./remediation/cycles.ts";
 import { helmState, lastAction, RETRY_IN_PLACE } from "./remediation/flux-policy.ts";
-import { type Prescription, prescribe } from "./remediation/plan.ts";
+import { planRemediation, type Remediation } from "./remediation/plan.ts";
 import { claimSlot } from "./remediation/slots.ts";
 
 /** Those that wait for a slot look at different moments, so one that comes free is taken soon. */
@@ -30,14 +30,14 @@ const EVENT_REASONS: Record<string, string> = {
 
 export interface HealDecision extends Decision {
   diagnosis: Diagnosis;
-  prescription: Prescription;
+  prescription: Remediation;
 }
 
-export function decideHeal(snapshot: HealSnapshot, now: number, refusals: Refusals): HealDecision {
+export function decideHeal(snapshot: HealSnapshot, now: number, refusals: WriteErrors): HealDecision {
   const { facts, policy, slots, maxForced } = snapshot;
   const { release } = facts;
   const diagnosis = diagnose(facts, now);
-  const prescription = prescribe(facts, diagnosis, policy, now);
+  const prescription = planRemediation(facts, diagnosis, policy, now);
   const decision = { diagnosis, prescription, lookAgainMs: lookAgainMs(release, diagnosis, prescription, now) };
   if (Object.keys(refusals).length > 0) return { ...decision, steps: [[], [], []], lookAgainMs: REFUSED_POLL_MS };
   if (!EVENT_REASONS[prescription.action] || !mayWrite(release, policy))
@@ -62,7 +62,7 @@ export function decideHeal(snapshot: HealSnapshot, now: number, refusals: Refusa
 }
 
 /** The record goes in one patch with Flux's tokens, so that no attempt is made without being counted. */
-function step(release: Subject, diagnosis: Diagnosis, { action, record, source }: Prescription): Action {
+function step(release: TrimmedRelease, diagnosis: Diagnosis, { action, record, source }: Remediation): Action {
   const spec = { Resume: { suspend: null }, StopLoop: RETRY_IN_PLACE }[action as string];
   const token = source ? undefined : record?.last.token;
   const annotations = {
@@ -82,7 +82,7 @@ function step(release: Subject, diagnosis: Diagnosis, { action, record, source }
       helmState(release) === "failed" &&
       "The retry of a failed install is an upgrade, which runs no post-install hook.",
   ];
-  const message = tidy([`${diagnosis.cause}: ${diagnosis.summary}`, ...remarks].filter(Boolean).join(" "));
+  const message = statusMessage([`${diagnosis.cause}: ${diagnosis.summary}`, ...remarks].filter(Boolean).join(" "));
   return patchOf(
     release,
     { metadata: { annotations }, spec },
@@ -94,7 +94,7 @@ function step(release: Subject, diagnosis: Diagnosis, { action, record, source }
 function notes(
   { facts: { release }, policy, isAnnounced }: HealSnapshot,
   diagnosis: Diagnosis,
-  prescription: Prescription,
+  prescription: Remediation,
 ): Action[] {
   const notice = noticeFor(diagnosis, prescription);
   if (!mayWrite(release, policy)) {
@@ -104,8 +104,8 @@ function notes(
       : [];
   }
   const { annotations = {}, generation = 0 } = release.metadata;
-  const record = recordOf(release);
-  const write = (heal: string | null | undefined, event?: EventNote): Action[] => [
+  const record = healRecordOf(release);
+  const write = (heal: string | null | undefined, event?: EventSpec): Action[] => [
     patchOf(
       release,
       { metadata: { annotations: { [ANNOTATIONS.heal]: heal, [ANNOTATIONS.cycles]: tallyFor(release, generation) } } },
@@ -122,11 +122,11 @@ function notes(
   return tally && tally !== annotations[ANNOTATIONS.cycles] ? write(undefined) : [];
 }
 
-function noticeFor({ cause, summary, advice }: Diagnosis, prescription: Prescription): EventNote | undefined {
-  const warning = (reason: string, rest: string): EventNote => ({
+function noticeFor({ cause, summary, advice }: Diagnosis, prescription: Remediation): EventSpec | undefined {
+  const warning = (reason: string, rest: string): EventSpec => ({
     type: "Warning",
     reason,
-    message: tidy(`${cause}: ${summary} ${rest}`),
+    message: statusMessage(`${cause}: ${summary} ${rest}`),
   });
   if (prescription.action === "Person") return warning("NeedsPerson", prescription.advice);
   if (cause === "WorkersBusy") return warning(cause, advice);
@@ -135,14 +135,14 @@ function noticeFor({ cause, summary, advice }: Diagnosis, prescription: Prescrip
     : undefined;
 }
 
-function patchOf(release: Subject, patch: Mapping, event?: EventNote): Action {
+function patchOf(release: TrimmedRelease, patch: Mapping, event?: EventSpec): Action {
   return { do: "patch", ref: refOf(release), over: versionOf(release), patch, event };
 }
 
 function lookAgainMs(
-  release: Subject,
+  release: TrimmedRelease,
   diagnosis: Diagnosis,
-  { action, until }: Prescription,
+  { action, until }: Remediation,
   now: number,
 ): number | undefined {
   const rule: Rule = CAUSES[diagnosis.cause];

@@ -7,18 +7,18 @@ import type { HelmRelease } from "../../flux/types.ts";
 import { traceDependencies } from "./diagnose/dependencies.ts";
 import { diagnose, NOTICED_WITHIN_MS, stuckSince } from "./diagnose/diagnose.ts";
 import { shardOf } from "./diagnose/flux-workers.ts";
-import { type Case, unmetPrerequisite } from "./evidence/evidence.ts";
-import { liveWorld, readBusyShards } from "./evidence/from-hub.ts";
+import { type Evidence, unmetPrerequisite } from "./evidence/evidence.ts";
+import { evidenceFromHub, readBusyShards } from "./evidence/from-hub.ts";
 import { gatherEvidence, indexWithDependencies } from "./evidence/gather.ts";
 import { mayNeedHealing, type Policy, readPolicy } from "./policy.ts";
-import { currently, idOf, isOwn, isReadyForFlux, type Subject, subjectOf } from "./release.ts";
-import { type Prescription, prescribe } from "./remediation/plan.ts";
+import { currentCondition, idOf, isOwn, isReadyForFlux, type TrimmedRelease, trimRelease } from "./release.ts";
+import { planRemediation, type Remediation } from "./remediation/plan.ts";
 import { readSlots, type Slots } from "./remediation/slots.ts";
 
 const MAX_DEPENDENCIES_READ = 200;
 
 export interface HealSnapshot {
-  facts: Case;
+  facts: Evidence;
   policy: Policy;
   maxForced: number;
   /** Read only where the step needs one. */
@@ -38,17 +38,17 @@ export async function observeRelease(
   const policy = release && mayNeedHealing(release) ? await readPolicy(hub, release) : undefined;
   if (!release || !policy) return undefined;
 
-  const subject = subjectOf(release);
+  const subject = trimRelease(release);
   const isInLine = isUnseen(release) && !release.spec.suspend && now - stuckSince(subject) >= NOTICED_WITHIN_MS;
   const [evidence, index, busy] = await Promise.all([
     isOwn(release) && (isReadyForFlux(release) || isUnseen(release)) && !release.spec.suspend
       ? {}
-      : gatherEvidence(liveWorld(clients, { quotesAll: false }), release, now),
+      : gatherEvidence(evidenceFromHub(clients, { quotesAll: false }), release, now),
     indexWithDependencies(hub, [release], MAX_DEPENDENCIES_READ),
     isInLine ? readBusyShards(hub, now) : undefined,
   ]);
   // The releases that hold the workers may be other tenants': they are named, and no more.
-  const facts: Case = {
+  const facts: Evidence = {
     ...evidence,
     release: subject,
     blockage: traceDependencies(index).get(idOf(release)),
@@ -57,7 +57,7 @@ export async function observeRelease(
 
   // Deciding is pure and cheap, so it is asked here which further reads it will need.
   const diagnosis = diagnose(facts, now);
-  const prescription = prescribe(facts, diagnosis, policy, now);
+  const prescription = planRemediation(facts, diagnosis, policy, now);
   const mayBeNews = prescription.action !== "None" && !mayWrite(subject, policy);
   const event = { ...kinds.event, namespace: key.namespace, name: noticeName(subject, diagnosis.cause, prescription) };
   return {
@@ -70,16 +70,16 @@ export async function observeRelease(
 }
 
 /** A release that someone suspended is touched only where a HealPolicy says so. */
-export function mayWrite({ spec, metadata }: Subject, policy: Policy): boolean {
+export function mayWrite({ spec, metadata }: TrimmedRelease, policy: Policy): boolean {
   return policy.heals && !metadata.deletionTimestamp && (!spec.suspend || policy.resumeAfterMs !== undefined);
 }
 
 /** A nudge does too, where it retries an action that waits for pods. */
-export function holdsWorker(release: Subject, { action, source }: Prescription): boolean {
-  const retriesAction = !source && !unmetPrerequisite(release) && !!currently(release, "Released", "False");
+export function holdsWorker(release: TrimmedRelease, { action, source }: Remediation): boolean {
+  const retriesAction = !source && !unmetPrerequisite(release) && !!currentCondition(release, "Released", "False");
   return action === "Force" || action === "Reset" || (action === "Nudge" && retriesAction && fluxWaitsForPods(release));
 }
 
-export function noticeName({ metadata }: Subject, cause: string, { action }: Prescription): string {
+export function noticeName({ metadata }: TrimmedRelease, cause: string, { action }: Remediation): string {
   return hashedName(metadata.name, [metadata.uid, metadata.generation, cause, action]);
 }

@@ -9,9 +9,9 @@ import type { HelmRelease } from "../../flux/types.ts";
 import type { Reader } from "../../kube/reader.ts";
 import { compareText } from "../../util/strings.ts";
 import { isOwn } from "./release.ts";
-import { DEFAULT_LIMITS, type Limits } from "./remediation/plan.ts";
+import { DEFAULT_LIMITS, type RemediationLimits } from "./remediation/plan.ts";
 
-export interface Policy extends Limits {
+export interface Policy extends RemediationLimits {
   /** Undefined for the default that Tender's own releases have. */
   name?: string;
   heals: boolean;

@@ -10,13 +10,13 @@ import { isMapping } from "../../util/data.ts";
 export const SHARD_LABEL = "sharding.fluxcd.io/key";
 
 /** Without its values, post-renderers and other people's annotations, any of which may hold a secret. */
-export interface Subject extends HelmRelease {
+export interface TrimmedRelease extends HelmRelease {
   /** When anyone but Flux last wrote it, if that is recorded. */
   touchedAt?: number;
   suspension?: { by?: string; since?: number };
 }
 
-export function subjectOf({ apiVersion, kind, metadata, spec, status }: HelmRelease): Subject {
+export function trimRelease({ apiVersion, kind, metadata, spec, status }: HelmRelease): TrimmedRelease {
   const { managedFields = [], annotations = {}, ...identity } = metadata;
   const writes = managedFields.filter(({ subresource }) => !subresource);
   const suspender = writes.find(({ fieldsV1 }) => isMapping(fieldsV1?.["f:spec"]) && "f:suspend" in fieldsV1["f:spec"]);
@@ -44,7 +44,7 @@ export function isOwn({ metadata }: HelmRelease): boolean {
 }
 
 /** A condition with this status that is about the present spec. */
-export function currently(release: HelmRelease, type: string, status: string): Condition | undefined {
+export function currentCondition(release: HelmRelease, type: string, status: string): Condition | undefined {
   const condition = conditionOf(release.status, type);
   const isCurrent = (condition?.observedGeneration ?? release.metadata.generation) === release.metadata.generation;
   return condition?.status === status && isCurrent ? condition : undefined;
@@ -61,7 +61,7 @@ export function timeoutMs({ spec, status }: HelmRelease): number {
 }
 
 /** No wait lasts for ever. */
-export function patienceMs(release: HelmRelease): number {
+export function maxWaitMs(release: HelmRelease): number {
   return timeoutMs(release) + 30 * 60_000;
 }
 

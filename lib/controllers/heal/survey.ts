@@ -10,21 +10,21 @@ import { traceDependencies } from "./diagnose/dependencies.ts";
 import { diagnose } from "./diagnose/diagnose.ts";
 import { busyShards, shardOf } from "./diagnose/flux-workers.ts";
 import { clusterOf } from "./diagnose/helm-failure.ts";
-import type { Case } from "./evidence/evidence.ts";
+import type { Evidence } from "./evidence/evidence.ts";
 import { readControllers } from "./evidence/from-hub.ts";
-import { gatherEvidence, indexWithDependencies, type World } from "./evidence/gather.ts";
-import { idOf, subjectOf } from "./release.ts";
-import { DEFAULT_LIMITS, type Prescription, prescribe } from "./remediation/plan.ts";
+import { type EvidenceSource, gatherEvidence, indexWithDependencies } from "./evidence/gather.ts";
+import { idOf, trimRelease } from "./release.ts";
+import { DEFAULT_LIMITS, planRemediation, type Remediation } from "./remediation/plan.ts";
 
 const PARALLEL_RELEASES = 32;
 const MAX_FURTHER_READS = 5000;
 
 export interface Examined {
   id: string;
-  facts: Case;
+  facts: Evidence;
   diagnosis: Diagnosis;
   /** What a default HealPolicy would do now. */
-  prescription: Prescription;
+  prescription: Remediation;
   /** Where the trouble starts. Undefined when all is well. */
   root?: Named;
 }
@@ -38,14 +38,14 @@ export interface Survey {
 
 /** `all` are the releases that could be holding Flux's workers. */
 export async function survey(
-  world: World,
+  evidenceSource: EvidenceSource,
   asked: readonly HelmRelease[],
   all: readonly HelmRelease[],
   now: number,
 ): Promise<Survey> {
-  const index = await indexWithDependencies(world.hub, asked, MAX_FURTHER_READS);
+  const index = await indexWithDependencies(evidenceSource.hub, asked, MAX_FURTHER_READS);
   const blockages = traceDependencies(index);
-  const busy = busyShards(all, await readControllers(world.hub), now);
+  const busy = busyShards(all, await readControllers(evidenceSource.hub), now);
   const waiters = new Map<string, string[]>();
   for (const [id, blockage] of blockages)
     if (blockage.is === "waiting" && !waiters.get(blockage.root)?.push(id)) waiters.set(blockage.root, [id]);
@@ -54,9 +54,9 @@ export async function survey(
     const id = idOf(release);
     const blockage = blockages.get(id);
     const workersHeldBy = isUnseen(release) ? busy.get(shardOf(release)) : undefined;
-    const facts: Case = {
-      ...(await gatherEvidence(world, release, now)),
-      release: subjectOf(release),
+    const facts: Evidence = {
+      ...(await gatherEvidence(evidenceSource, release, now)),
+      release: trimRelease(release),
       blockage,
       workersHeldBy,
     };
@@ -72,7 +72,7 @@ export async function survey(
       id,
       facts,
       diagnosis,
-      prescription: prescribe(facts, diagnosis, DEFAULT_LIMITS, now),
+      prescription: planRemediation(facts, diagnosis, DEFAULT_LIMITS, now),
       root: diagnosis.cause === "Healthy" ? undefined : { namespace, name },
     };
   }
@@ -83,7 +83,7 @@ export async function survey(
 const WHOLE_CLUSTER = ["TargetUnreachable", "CredentialsRefused", "KubeconfigMissing", "KubeconfigInvalid"];
 
 /** Roots with the same key are one finding, as all the releases of one dead cluster are. */
-export function findingKey({ id, diagnosis: { cause }, facts: { release, blockage } }: Examined): string {
+export function rootCauseKey({ id, diagnosis: { cause }, facts: { release, blockage } }: Examined): string {
   if (WHOLE_CLUSTER.includes(cause)) return `${cause} ${clusterOf(release)}`;
   if (cause === "WorkersBusy") return cause;
   return cause === "DependencyCycle" && blockage?.is === "cycle" ? `${cause} ${blockage.cycle[0]}` : id;

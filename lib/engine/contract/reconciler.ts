@@ -2,7 +2,7 @@ import { describe, type Manifest, type Named, type Ref, type Version } from "../
 import type { Reader } from "../../kube/reader.ts";
 import type { Mapping } from "../../util/data.ts";
 
-export interface EventNote {
+export interface EventSpec {
   type: "Normal" | "Warning";
   reason: string;
   message: string;
@@ -20,13 +20,13 @@ export type Action = { ref: Ref /** Default: the hub. */; on?: "target" } & (
       /** A JSON merge patch. With no `over`, an earlier step creates the object. */ do: "patch";
       patch: Mapping;
       over?: Version;
-      event?: EventNote;
+      event?: EventSpec;
     }
   | {
       /** An Event alone. Its name keeps it from being made twice. */ do: "announce";
       about: Version;
       name: string;
-      event: EventNote;
+      event: EventSpec;
     }
   | { /** With no `over`, it happens only over what an earlier step wrote. */ do: "delete"; over?: Version }
   | {
@@ -34,7 +34,7 @@ export type Action = { ref: Ref /** Default: the hub. */; on?: "target" } & (
       status: Mapping;
       /** Nothing but its messages differs from the stored status. */
       isRewording?: true;
-      event?: EventNote;
+      event?: EventSpec;
       over?: Version;
     }
 );
@@ -48,12 +48,12 @@ export interface Decision {
   lookAgainMs?: number;
 }
 
-export function refusalKey(ref: { kind: string; namespace?: string; name: string }, on?: "target"): string {
+export function writeErrorKey(ref: { kind: string; namespace?: string; name: string }, on?: "target"): string {
   return on ? `${describe(ref)} on the target` : describe(ref);
 }
 
 /** Why an API server refused a write, by the refusalKey of its object. */
-export type Refusals = Readonly<Record<string, string>>;
+export type WriteErrors = Readonly<Record<string, string>>;
 
 export interface Observation<Snapshot> {
   snapshot: Snapshot;
@@ -101,5 +101,5 @@ export interface Reconciler<Snapshot> {
   /** Undefined when there is nothing to decide about. */
   observe(clients: Clients, key: Named, now: number): Promise<Observation<Snapshot> | undefined>;
   /** Pure. Asked again after a refused write, so that the later steps can report it. */
-  decide(snapshot: Snapshot, now: number, refusals: Refusals): Decision;
+  decide(snapshot: Snapshot, now: number, refusals: WriteErrors): Decision;
 }

@@ -1,22 +1,22 @@
 import { isDeepStrictEqual } from "node:util";
 import { conditionOf, type Ref, type Version } from "../../api/object.ts";
-import type { CommonStatus, Finding } from "../../api/status.ts";
+import type { CommonStatus, PhaseStatus } from "../../api/status.ts";
 import { withoutWords } from "../../telemetry/journal/redact.ts";
 import { asStored } from "../../util/data.ts";
 import { oneLine, shorten } from "../../util/strings.ts";
-import type { Action, EventNote } from "./reconciler.ts";
+import type { Action, EventSpec } from "./reconciler.ts";
 
 /** An Event's limit. */
 const MAX_MESSAGE = 1024;
 
 /** Something worth knowing that does not decide the phase. It becomes a condition, present only while true. */
-export interface Note {
+export interface ExtraCondition {
   type: string;
   reason: string;
   message: string;
 }
 
-export interface Subject {
+export interface StatusOwner {
   ref: Ref;
   /** Undefined for an object that this decision creates. */
   version?: Version;
@@ -30,7 +30,7 @@ const ROUTINE_WAITS = ["ChartPending", "DependencyNotAvailable", "NoBlueprint", 
 /** Waits that only a person can end. */
 const STALLED_WAITS = ["ReinstallHeld", "DependencyOff", "RemovalHeld", "RemovalHangs", "Blocked"];
 
-export function tidy(message: string): string {
+export function statusMessage(message: string): string {
   return shorten(oneLine(message), MAX_MESSAGE);
 }
 
@@ -38,16 +38,21 @@ export function timestamp(now: number): string {
   return new Date(now).toISOString().replace(/\.\d+Z$/, "Z");
 }
 
-export function commonStatusOf(subject: Subject, finding: Finding, notes: readonly Note[], now: number): CommonStatus {
-  const { phase, reason } = finding;
-  const message = tidy(finding.message);
+export function commonStatusOf(
+  subject: StatusOwner,
+  phaseStatus: PhaseStatus,
+  notes: readonly ExtraCondition[],
+  now: number,
+): CommonStatus {
+  const { phase, reason } = phaseStatus;
+  const message = statusMessage(phaseStatus.message);
   const { status: before, generation: observedGeneration } = subject;
   const stalled = phase === "Unhealthy" || STALLED_WAITS.includes(reason);
   const atRest = phase === "Available" || phase === "Suspended";
   const states = [
     { type: "Ready", status: phase === "Available" ? "True" : "False", reason, message },
     ...(atRest ? [] : [{ type: stalled ? "Stalled" : "Reconciling", status: "True", reason, message }]),
-    ...notes.map((note) => ({ ...note, status: "True", message: tidy(note.message) })),
+    ...notes.map((note) => ({ ...note, status: "True", message: statusMessage(note.message) })),
   ];
   return {
     observedGeneration,
@@ -64,7 +69,7 @@ export function commonStatusOf(subject: Subject, finding: Finding, notes: readon
 }
 
 /** The write that makes `status` the subject's, or none if it already is. */
-export function report(subject: Subject, status: CommonStatus): Action[] {
+export function statusWrite(subject: StatusOwner, status: CommonStatus): Action[] {
   const stored = asStored(status);
   if (isDeepStrictEqual(stored, subject.status)) return [];
   const { ref, version: over, status: before } = subject;
@@ -73,7 +78,7 @@ export function report(subject: Subject, status: CommonStatus): Action[] {
   return [{ do: "report", ref, over, status: stored, isRewording, event: eventFor(before, status) }];
 }
 
-function eventFor(before: Partial<CommonStatus> | undefined, after: CommonStatus): EventNote | undefined {
+function eventFor(before: Partial<CommonStatus> | undefined, after: CommonStatus): EventSpec | undefined {
   const { phase, reason, message } = after;
   const changed = before?.phase !== phase || (phase !== "Progressing" && before.reason !== reason);
   if (!changed || ROUTINE_WAITS.includes(reason)) return undefined;

@@ -3,7 +3,7 @@ import type { Kind, KubeObject } from "../../api/object.ts";
 import type { Reader } from "../../kube/reader.ts";
 
 /** Deleting a CRD deletes its objects, and that is no one's wish to uninstall. */
-export async function isTenderLeaving(hub: Reader): Promise<boolean> {
+export async function isTenderUninstalling(hub: Reader): Promise<boolean> {
   const read = ({ kind }: Kind): Promise<KubeObject | undefined> =>
     hub.get({ ...kinds.crd, name: crdName(kind) }, { metadataOnly: true });
   const crds = await Promise.all([kinds.blueprint, kinds.targetCluster, kinds.addon].map(read));

@@ -4,7 +4,7 @@ import { describe, type Kind, type KubeObject, type Ref, refOf } from "../../api
 import type { ListOptions, Reader } from "../../kube/reader.ts";
 import type { Clients, Reconciler } from "../contract/reconciler.ts";
 import type { Message } from "../queue.ts";
-import type { Pass } from "../reconcile.ts";
+import type { Result } from "../reconcile.ts";
 
 /** A cluster's own, which one list from the API server's cache gives whole. */
 const LISTED: Kind[] = [kinds.helmRelease, kinds.addon];
@@ -26,12 +26,12 @@ export class Glances {
   });
 
   /** Undefined unless the message is a sweep's, for a cluster that needs no write. */
-  async passAtRest<Snapshot>(
+  async resultAtRest<Snapshot>(
     reconciler: Reconciler<Snapshot>,
     clients: Clients,
     message: Message,
     now: number,
-  ): Promise<Pass | undefined> {
+  ): Promise<Result | undefined> {
     const { why, kind, namespace, name } = message;
     if (why !== "sweep" || kind !== "TargetCluster") return undefined;
     const hub = this.#readerFor(clients.hub, message);

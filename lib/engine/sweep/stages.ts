@@ -8,10 +8,10 @@ import type { Kind, KubeObject } from "../../api/object.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import { NOTICED_WITHIN_MS, stuckSince } from "../../controllers/heal/diagnose/diagnose.ts";
 import { isOnItsWay, mayNeedHealing, policyFor } from "../../controllers/heal/policy.ts";
-import { subjectOf } from "../../controllers/heal/release.ts";
+import { trimRelease } from "../../controllers/heal/release.ts";
 import type { HelmRelease } from "../../flux/types.ts";
 import type { ListOptions, Reader } from "../../kube/reader.ts";
-import type { Counter } from "../../telemetry/alerts/fleet-stats.ts";
+import type { StatsCollector } from "../../telemetry/alerts/fleet-stats.ts";
 import type { Key } from "../queue.ts";
 
 type Picker = (object: KubeObject) => Pick<Key, "kind" | "name"> | undefined;
@@ -19,14 +19,14 @@ type Picker = (object: KubeObject) => Pick<Key, "kind" | "name"> | undefined;
 interface Stage {
   kind: Kind;
   options: ListOptions;
-  picker(counter: Counter, hub: Reader, now: number): Promise<Picker> | Picker;
+  picker(collector: StatsCollector, hub: Reader, now: number): Promise<Picker> | Picker;
 }
 
 const itself =
-  (kind: Key["kind"], count?: (counter: Counter, object: KubeObject) => void): Stage["picker"] =>
-  (counter) =>
+  (kind: Key["kind"], count?: (collector: StatsCollector, object: KubeObject) => void): Stage["picker"] =>
+  (collector) =>
   (object) => {
-    count?.(counter, object);
+    count?.(collector, object);
     return { kind, name: object.metadata.name };
   };
 
@@ -34,12 +34,12 @@ export const STAGES: Stage[] = [
   {
     kind: kinds.targetCluster,
     options: {},
-    picker: itself("TargetCluster", (counter, object) => counter.cluster(object as TargetCluster)),
+    picker: itself("TargetCluster", (collector, object) => collector.cluster(object as TargetCluster)),
   },
   {
     kind: kinds.blueprint,
     options: {},
-    picker: itself("Blueprint", (counter, object) => counter.blueprint(object as Blueprint)),
+    picker: itself("Blueprint", (collector, object) => collector.blueprint(object as Blueprint)),
   },
   // A Blueprint whose deletion went unnoticed is known only by what it left.
   {
@@ -70,7 +70,7 @@ export const STAGES: Stage[] = [
 ];
 
 /** Under a policy even a Ready release is looked at, since only that finds a remote pod that broke. */
-async function releasePicker(counter: Counter, hub: Reader, now: number): Promise<Picker> {
+async function releasePicker(collector: StatsCollector, hub: Reader, now: number): Promise<Picker> {
   const policies = await hub.list<HealPolicy>(kinds.healPolicy);
   const namespaces = policies.some(({ spec }) => spec.namespaceSelector)
     ? await hub.list(kinds.namespace, { metadataOnly: true })
@@ -79,8 +79,8 @@ async function releasePicker(counter: Counter, hub: Reader, now: number): Promis
   return (object) => {
     const release = object as HelmRelease;
     const policy = policyFor(release, policies, labels.get(release.metadata.namespace));
-    counter.release(release, policy);
-    const isYoung = isOnItsWay(release) && now - stuckSince(subjectOf(release)) < NOTICED_WITHIN_MS;
+    collector.release(release, policy);
+    const isYoung = isOnItsWay(release) && now - stuckSince(trimRelease(release)) < NOTICED_WITHIN_MS;
     return policy && mayNeedHealing(release) && !isYoung
       ? { kind: "HelmRelease", name: release.metadata.name }
       : undefined;

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import * as z from "zod";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/reader.ts";
-import { type Census, Counter, census, emptyCensus } from "../../telemetry/alerts/fleet-stats.ts";
+import { emptyFleetStats, type FleetStats, fleetStats, StatsCollector } from "../../telemetry/alerts/fleet-stats.ts";
 import { readAlerts, tell } from "../../telemetry/alerts/webhook.ts";
 import { causeOf } from "../../telemetry/log.ts";
 import { keyId, message, messageFor } from "../queue.ts";
@@ -18,7 +18,7 @@ export const bookmark = z.object({
   began: z.number(),
   stage: z.int().min(0),
   page: z.string().optional(),
-  census: census.optional(),
+  census: fleetStats.optional(),
 });
 
 export type Bookmark = z.infer<typeof bookmark>;
@@ -48,15 +48,15 @@ export async function sweep(
 
 async function sweepHub(services: Services, start: Bookmark, hasTime: () => boolean): Promise<Bookmark | undefined> {
   const { hubs, queue, clock } = services;
-  const { hub, began, census = emptyCensus() } = start;
+  const { hub, began, census = emptyFleetStats() } = start;
   const change = `sweep:${began}`;
   const client = await hubs.client(hub);
   if (!client) return undefined;
-  const counter = new Counter(census, services.webhook ? (await readAlerts(client)).open : [], clock());
+  const collector = new StatsCollector(census, services.webhook ? (await readAlerts(client)).open : [], clock());
   for (const [stage, { kind, options, picker }] of [...STAGES.entries()].slice(start.stage)) {
     const from = stage === start.stage ? start.page : undefined;
     if (!hasTime()) return { ...start, census, stage, page: from };
-    const pick = await picker(counter, client, clock());
+    const pick = await picker(collector, client, clock());
     for await (const { items, metadata } of client.pages(kind, options, from)) {
       const messages = items.flatMap((item) => {
         const key = pick(item);
@@ -72,7 +72,7 @@ async function sweepHub(services: Services, start: Bookmark, hasTime: () => bool
   return undefined;
 }
 
-async function publish(services: Services, hub: string, client: KubeClient, census: Census): Promise<void> {
+async function publish(services: Services, hub: string, client: KubeClient, census: FleetStats): Promise<void> {
   const { metrics, log } = services;
   metrics.record("sweeps", 1, "done");
   metrics.replace("addons", census.addons);

@@ -22,18 +22,22 @@ import type { Key } from "../queue.ts";
 export type HubKey = Omit<Key, "hub">;
 
 /** Whom to wake: a key, or whichever keys listen to a topic. */
-export type Audience = HubKey | string;
+export type ReconcileRequest = HubKey | string;
 
-export interface Interest {
+export interface EventRoutes {
   /** When `facts` change, or the object comes or goes, its audiences are woken. Only a hash of them is kept. */
-  notices: { facts: unknown; audiences: Audience[] /** Its coming alone wakes no one. */; isExpected?: boolean }[];
-  listens?: { key: HubKey; topics: string[] }[];
+  triggers: {
+    predicate: unknown;
+    requests: ReconcileRequest[] /** Its coming alone wakes no one. */;
+    isExpected?: boolean;
+  }[];
+  subscriptions?: { key: HubKey; topics: string[] }[];
 }
 
-export interface Watched<T = never> {
+export interface Watch<T = never> {
   kind: Kind;
   labelSelector?: string;
-  interestOf(object: T): Interest;
+  handler(object: T): EventRoutes;
 }
 
 const topics = {
@@ -49,27 +53,27 @@ const topics = {
 const clusterKey = (namespace: string, name: string): HubKey => ({ kind: "TargetCluster", namespace, name });
 
 /** Status is left out, so Tender's own writes to it wake nothing. */
-const specFacts = ({ metadata }: KubeObject): unknown[] => [
+const specFields = ({ metadata }: KubeObject): unknown[] => [
   metadata.generation,
   metadata.labels,
   metadata.deletionTimestamp,
 ];
 
-function blueprint(object: Blueprint): Interest {
+function blueprint(object: Blueprint): EventRoutes {
   const { namespace, name } = object.metadata;
   const key = { kind: "Blueprint", namespace, name } as const;
   return {
-    notices: [
+    triggers: [
       {
-        facts: [
-          specFacts(object),
+        predicate: [
+          specFields(object),
           ...[ANNOTATIONS.approve, ANNOTATIONS.rollback].map((key) => object.metadata.annotations?.[key]),
         ],
-        audiences: [key],
+        requests: [key],
       },
-      { facts: object.spec.suspend ?? false, audiences: [topics.suspensionOf(fullName(key))] },
+      { predicate: object.spec.suspend ?? false, requests: [topics.suspensionOf(fullName(key))] },
     ],
-    listens: [
+    subscriptions: [
       {
         key,
         topics:
@@ -79,38 +83,38 @@ function blueprint(object: Blueprint): Interest {
   };
 }
 
-function targetCluster(object: TargetCluster): Interest {
+function targetCluster(object: TargetCluster): EventRoutes {
   const { metadata, status } = object;
   const key = clusterKey(metadata.namespace, metadata.name);
   const blueprints = assignedBlueprints(metadata);
   const own = [
-    specFacts(object),
+    specFields(object),
     grantsOn(metadata),
     blueprints.map((each) => metadata.annotations?.[assignmentAnnotation(each, metadata.namespace)]),
   ];
   return {
-    notices: [
-      { facts: own, audiences: [key] },
+    triggers: [
+      { predicate: own, requests: [key] },
       {
-        facts: specFacts(object),
-        audiences: metadata.labels?.[LABELS.discovered] ? [{ ...key, kind: "Cluster" }] : [],
+        predicate: specFields(object),
+        requests: metadata.labels?.[LABELS.discovered] ? [{ ...key, kind: "Cluster" }] : [],
       },
       {
-        facts: [own, status?.observedGeneration, status?.blueprints],
-        audiences: [topics.clustersIn(metadata.namespace), topics.everyCluster],
+        predicate: [own, status?.observedGeneration, status?.blueprints],
+        requests: [topics.clustersIn(metadata.namespace), topics.everyCluster],
       },
     ],
-    listens: [{ key, topics: blueprints.map((each) => topics.suspensionOf(fullName(each))) }],
+    subscriptions: [{ key, topics: blueprints.map((each) => topics.suspensionOf(fullName(each))) }],
   };
 }
 
-function addon(object: Addon): Interest {
+function addon(object: Addon): EventRoutes {
   const key = clusterKey(object.metadata.namespace, object.spec.cluster);
   return {
-    notices: [
-      { facts: [specFacts(object), object.metadata.annotations?.[ANNOTATIONS.deletionPolicy]], audiences: [key] },
+    triggers: [
+      { predicate: [specFields(object), object.metadata.annotations?.[ANNOTATIONS.deletionPolicy]], requests: [key] },
     ],
-    listens: [{ key, topics: object.spec.sources.map(describe) }],
+    subscriptions: [{ key, topics: object.spec.sources.map(describe) }],
   };
 }
 
@@ -119,7 +123,7 @@ function isJustMade({ metadata, status }: HelmRelease): boolean {
   return !!metadata.labels?.[LABELS.cluster] && metadata.generation === 1 && !status?.conditions;
 }
 
-function helmRelease(object: HelmRelease): Interest {
+function helmRelease(object: HelmRelease): EventRoutes {
   const { metadata, spec, status } = object;
   const id = fullName(metadata);
   const owner = metadata.labels?.[LABELS.cluster] ?? metadata.annotations?.[ANNOTATIONS.adopt];
@@ -149,60 +153,65 @@ function helmRelease(object: HelmRelease): Interest {
     : [...dependenciesOf(object).map((each) => topics.readinessOf(fullName(each))), ...sources];
   const policies = [metadata.namespace, SYSTEM_NAMESPACE].map(topics.policiesIn);
   return {
-    notices: [
+    triggers: [
       {
-        facts: [specFacts(object), releaseState(object), status?.history?.[0]?.version],
-        audiences: cluster,
+        predicate: [specFields(object), releaseState(object), status?.history?.[0]?.version],
+        requests: cluster,
         isExpected: isJustMade(object),
       },
-      { facts: heal.length > 0 && [specFacts(object), conditions, progress], audiences: heal },
-      { facts: isReady, audiences: [topics.readinessOf(id)] },
+      { predicate: heal.length > 0 && [specFields(object), conditions, progress], requests: heal },
+      { predicate: isReady, requests: [topics.readinessOf(id)] },
     ],
-    listens: [
+    subscriptions: [
       ...cluster.map((key) => ({ key, topics: workloads })),
       ...heal.map((key) => ({ key, topics: [...workloads, ...awaited, ...policies] })),
     ],
   };
 }
 
-function capiCluster(object: KubeObject & { status?: { conditions?: Condition[] } }): Interest {
+function capiCluster(object: KubeObject & { status?: { conditions?: Condition[] } }): EventRoutes {
   const key = clusterKey(object.metadata.namespace ?? "", object.metadata.name);
   return {
-    notices: [
-      { facts: [object.metadata.labels, object.metadata.deletionTimestamp], audiences: [{ ...key, kind: "Cluster" }] },
-      { facts: conditionOf(object.status, "ControlPlaneInitialized")?.status, audiences: [key] },
+    triggers: [
+      {
+        predicate: [object.metadata.labels, object.metadata.deletionTimestamp],
+        requests: [{ ...key, kind: "Cluster" }],
+      },
+      { predicate: conditionOf(object.status, "ControlPlaneInitialized")?.status, requests: [key] },
     ],
   };
 }
 
-function healPolicy(object: KubeObject): Interest {
-  return { notices: [{ facts: specFacts(object), audiences: [topics.policiesIn(object.metadata.namespace ?? "")] }] };
+function healPolicy(object: KubeObject): EventRoutes {
+  return {
+    triggers: [{ predicate: specFields(object), requests: [topics.policiesIn(object.metadata.namespace ?? "")] }],
+  };
 }
 
-function source(object: Source): Interest {
+function source(object: Source): EventRoutes {
   const id = { kind: object.kind, namespace: object.metadata.namespace, name: object.metadata.name };
-  return { notices: [{ facts: sourceState(id, object), audiences: [describe(id)] }] };
+  return { triggers: [{ predicate: sourceState(id, object), requests: [describe(id)] }] };
 }
 
 /** A pod that turns ready or unready shows in its workload's counts, so pods need no watch. */
-function workload(object: KubeObject & { status?: unknown }): Interest {
+function workload(object: KubeObject & { status?: unknown }): EventRoutes {
   const { labels = {} } = object.metadata;
   const release = fullName({ namespace: labels[FLUX_LABELS.namespace], name: labels[FLUX_LABELS.name] ?? "" });
-  return { notices: [{ facts: [specFacts(object), object.status], audiences: [topics.workloadsOf(release)] }] };
+  return { triggers: [{ predicate: [specFields(object), object.status], requests: [topics.workloadsOf(release)] }] };
 }
 
-function namespace({ metadata }: KubeObject): Interest {
-  return { notices: [{ facts: metadata.labels, audiences: [topics.namespaces] }] };
+function namespace({ metadata }: KubeObject): EventRoutes {
+  return { triggers: [{ predicate: metadata.labels, requests: [topics.namespaces] }] };
 }
 
-export const WATCHED: Watched[] = [
-  { kind: kinds.blueprint, interestOf: blueprint },
-  { kind: kinds.targetCluster, interestOf: targetCluster },
-  { kind: kinds.addon, interestOf: addon },
-  { kind: kinds.helmRelease, interestOf: helmRelease },
-  { kind: kinds.capiCluster, labelSelector: LABELS.discover, interestOf: capiCluster },
-  { kind: kinds.healPolicy, interestOf: healPolicy },
-  ...[kinds.helmChart, kinds.helmRepository, kinds.ociRepository].map((kind) => ({ kind, interestOf: source })),
-  ...WORKLOAD_KINDS.map((kind) => ({ kind, labelSelector: FLUX_LABELS.name, interestOf: workload })),
-  { kind: kinds.namespace, interestOf: namespace },
+export const WATCHES: Watch[] = [
+  { kind: kinds.blueprint, handler: blueprint },
+  { kind: kinds.targetCluster, handler: targetCluster },
+  { kind: kinds.addon, handler: addon },
+  { kind: kinds.helmRelease, handler: helmRelease },
+  { kind: kinds.capiCluster, labelSelector: LABELS.discover, handler: capiCluster },
+  { kind: kinds.healPolicy, handler: healPolicy },
+  ...[kinds.helmChart, kinds.helmRepository, kinds.ociRepository].map((kind) => ({ kind, handler: source })),
+  ...WORKLOAD_KINDS.map((kind) => ({ kind, labelSelector: FLUX_LABELS.name, handler: workload })),
+  { kind: kinds.namespace, handler: namespace },
 ];

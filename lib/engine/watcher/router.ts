@@ -1,8 +1,11 @@
 import { digest } from "../../util/digest.ts";
-import type { Audience, HubKey, Interest } from "./event-handlers.ts";
+import type { EventRoutes, HubKey, ReconcileRequest } from "./event-handlers.ts";
 
 /** All that is kept of an object. */
-type Fingerprint = [notices: [hash: string, audiences: Audience[]][], listens: [key: HubKey, topics: string[]][]];
+type Fingerprint = [
+  triggers: [hash: string, requests: ReconcileRequest[]][],
+  subscriptions: [key: HubKey, topics: string[]][],
+];
 
 /** Says which keys a change to an object concerns. */
 export class Router {
@@ -11,28 +14,28 @@ export class Router {
   /** The objects that listen to each topic, by UID. */
   readonly #listeners = new Map<string, Set<string>>();
 
-  seen(uid: string, { notices, listens = [] }: Interest): HubKey[] {
+  seen(uid: string, { triggers, subscriptions = [] }: EventRoutes): HubKey[] {
     const [before] = this.#forget(uid);
     const after: Fingerprint = [
-      notices.map(({ facts, audiences }) => [digest([facts, audiences], 12), audiences]),
-      listens.flatMap(({ key, topics }) => (topics.length > 0 ? [[key, topics]] : [])),
+      triggers.map(({ predicate, requests }) => [digest([predicate, requests], 12), requests]),
+      subscriptions.flatMap(({ key, topics }) => (topics.length > 0 ? [[key, topics]] : [])),
     ];
     this.#fingerprints.set(uid, JSON.stringify(after));
-    for (const topic of listens.flatMap(({ topics }) => topics))
+    for (const topic of subscriptions.flatMap(({ topics }) => topics))
       this.#listeners.set(topic, (this.#listeners.get(topic) ?? new Set<string>()).add(uid));
 
     // The former audience too: an object that was relabelled has left someone.
-    const changed = after[0].flatMap(([hash, audiences], index) => {
-      const [oldHash, oldAudiences = []] = before[index] ?? [];
-      return oldHash === hash || (!oldHash && notices[index]?.isExpected) ? [] : [...audiences, ...oldAudiences];
+    const changed = after[0].flatMap(([hash, requests], index) => {
+      const [oldHash, oldRequests = []] = before[index] ?? [];
+      return oldHash === hash || (!oldHash && triggers[index]?.isExpected) ? [] : [...requests, ...oldRequests];
     });
     return this.#keysOf(changed);
   }
 
   gone(uid: string): HubKey[] {
-    const [notices] = this.#forget(uid);
+    const [triggers] = this.#forget(uid);
     this.#fingerprints.delete(uid);
-    return this.#keysOf(notices.flatMap(([, audiences]) => audiences));
+    return this.#keysOf(triggers.flatMap(([, requests]) => requests));
   }
 
   #fingerprint(uid: string): Fingerprint {
@@ -54,11 +57,11 @@ export class Router {
     return this.#fingerprint(uid)[1].flatMap(([key, topics]) => (topics.includes(topic) ? key : []));
   }
 
-  #keysOf(audiences: readonly Audience[]): HubKey[] {
-    return [...new Set(audiences)].flatMap((audience) =>
-      typeof audience === "string"
-        ? [...(this.#listeners.get(audience) ?? [])].flatMap((uid) => this.#listening(uid, audience))
-        : audience,
+  #keysOf(requests: readonly ReconcileRequest[]): HubKey[] {
+    return [...new Set(requests)].flatMap((request) =>
+      typeof request === "string"
+        ? [...(this.#listeners.get(request) ?? [])].flatMap((uid) => this.#listening(uid, request))
+        : request,
     );
   }
 }

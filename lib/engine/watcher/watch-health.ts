@@ -2,7 +2,7 @@
 const PERIODS_UNTIL_STUCK = 3;
 
 /** Whether the watches are alive. It is well while there are none, as on a replica that waits for the Lease. */
-export class Pulse {
+export class WatchHealth {
   readonly watchSeconds: number;
   readonly #clock: () => number;
   readonly #heard = new Map<string, number>();

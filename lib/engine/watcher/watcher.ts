@@ -1,14 +1,14 @@
 import { setMaxListeners } from "node:events";
 import { kinds } from "../../api/kinds.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { follow } from "../../kube/list-watch.ts";
+import { listWatch } from "../../kube/list-watch.ts";
 import type { Logger } from "../../telemetry/log.ts";
 import type { Metrics } from "../../telemetry/metrics.ts";
 import { message, messageFor, type Queue } from "../queue.ts";
-import { type HubKey, WATCHED } from "./event-handlers.ts";
+import { type HubKey, WATCHES } from "./event-handlers.ts";
 import { Outbox } from "./outbox.ts";
 import { Router } from "./router.ts";
-import type { Pulse } from "./watch-health.ts";
+import type { WatchHealth } from "./watch-health.ts";
 
 /** A Blueprint reads all its clusters to sum them up, so the more there are, the longer their reports are collected. */
 const SUM_DELAY_MS_PER_CLUSTER = 2;
@@ -20,11 +20,19 @@ export interface WatcherOptions {
   log: Logger;
   signal: AbortSignal;
   metrics: Metrics;
-  pulse: Pulse;
+  watchHealth: WatchHealth;
 }
 
 /** Forwards a hub's changes as keys, until `signal` aborts. It reads no Secret and writes nothing. */
-export async function watchHub({ hub, client, queue, log, metrics, pulse, signal }: WatcherOptions): Promise<void> {
+export async function watchHub({
+  hub,
+  client,
+  queue,
+  log,
+  metrics,
+  watchHealth,
+  signal,
+}: WatcherOptions): Promise<void> {
   setMaxListeners(0, signal);
   const router = new Router();
   const outbox = new Outbox(queue, { log, metrics }, signal);
@@ -39,31 +47,31 @@ export async function watchHub({ hub, client, queue, log, metrics, pulse, signal
     }
   }
   await Promise.all(
-    WATCHED.map(({ kind, labelSelector, interestOf }) => {
-      pulse.began(kind.kind);
-      return follow(
+    WATCHES.map(({ kind, labelSelector, handler }) => {
+      watchHealth.began(kind.kind);
+      return listWatch(
         client,
         kind,
         {
           seen(object) {
             const { uid, resourceVersion } = object.metadata;
             if (kind === kinds.targetCluster) clusters.add(uid);
-            wake(router.seen(uid, interestOf(object as never)), `${kind.kind} changed`, `${uid}@${resourceVersion}`);
+            wake(router.seen(uid, handler(object as never)), `${kind.kind} changed`, `${uid}@${resourceVersion}`);
           },
           gone(uid) {
             clusters.delete(uid);
             wake(router.gone(uid), `${kind.kind} deleted`, `${uid}@gone`);
           },
-          heard: () => pulse.heard(kind.kind),
+          heard: () => watchHealth.heard(kind.kind),
           synced() {
-            if (pulse.listed(kind.kind)) log.info({ hub }, "watching");
+            if (watchHealth.listed(kind.kind)) log.info({ hub }, "watching");
           },
           failed(error) {
             metrics.record("watch_failures", 1);
             log.warn({ hub, kind: kind.kind, cause: error.message }, "a watch broke; resuming");
           },
         },
-        { signal, labelSelector, watchSeconds: pulse.watchSeconds },
+        { signal, labelSelector, watchSeconds: watchHealth.watchSeconds },
       );
     }),
   );

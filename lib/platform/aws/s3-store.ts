@@ -5,12 +5,12 @@ import {
   paginateListObjectsV2,
   type S3Client,
 } from "@aws-sdk/client-s3";
-import { folderOf, type Store } from "../../telemetry/journal/store.ts";
+import { folderOf, type JournalStore } from "../../telemetry/journal/store.ts";
 
 const PREFIX = "journal/";
 
 /** The journal on AWS. The bucket's lifecycle rule expires it. */
-export class S3Store implements Store {
+export class S3Store implements JournalStore {
   readonly #client: S3Client;
   readonly #bucket: string;
 

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import type { Pulse } from "../../engine/watcher/watch-health.ts";
+import type { WatchHealth } from "../../engine/watcher/watch-health.ts";
 import type { PrometheusMetrics } from "../../telemetry/prometheus.ts";
 
 export interface Address {
@@ -9,10 +9,14 @@ export interface Address {
 }
 
 /** Serves the probes and the metrics, until the returned function is called. */
-export async function serveMonitor(address: Address, pulse: Pulse, metrics: PrometheusMetrics): Promise<() => void> {
+export async function serveMonitor(
+  address: Address,
+  watchHealth: WatchHealth,
+  metrics: PrometheusMetrics,
+): Promise<() => void> {
   const probes = new Map([
-    ["/healthz", () => pulse.stuck()],
-    ["/readyz", () => pulse.unready()],
+    ["/healthz", () => watchHealth.stuck()],
+    ["/readyz", () => watchHealth.unready()],
   ]);
   const server = createServer(async ({ url = "" }, response) => {
     const [path = ""] = url.split("?");

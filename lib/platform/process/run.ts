@@ -3,7 +3,7 @@ import { singleHub } from "../../engine/hubs.ts";
 import type { Queue } from "../../engine/queue.ts";
 import type { Services } from "../../engine/services.ts";
 import { startOfSweep, sweep } from "../../engine/sweep/sweep.ts";
-import type { Pulse } from "../../engine/watcher/watch-health.ts";
+import type { WatchHealth } from "../../engine/watcher/watch-health.ts";
 import { watchHub } from "../../engine/watcher/watcher.ts";
 import { Worker } from "../../engine/worker.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -15,7 +15,7 @@ const SWEEP_GAP_MS = 60;
 export interface InProcessOptions extends Omit<Services, "hubs" | "queue"> {
   hub: string;
   client: KubeClient;
-  pulse: Pulse;
+  watchHealth: WatchHealth;
   sweepIntervalMs: number;
 }
 

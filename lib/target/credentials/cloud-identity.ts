@@ -1,7 +1,7 @@
 // A target that Flux reaches by a cloud identity, as a ConfigMap describes it.
 import { kinds } from "../../api/kinds.ts";
 import { waiting } from "../../api/phases.ts";
-import type { Finding } from "../../api/status.ts";
+import type { PhaseStatus } from "../../api/status.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import type { Clients, TargetAccess } from "../../engine/contract/reconciler.ts";
 import { UnreachableError } from "../../kube/reader.ts";
@@ -11,7 +11,7 @@ export async function readCloudAccess(
   { hub, cloud }: Clients,
   namespace: string,
   name: string,
-): Promise<TargetAccess | Finding | { refusal: string }> {
+): Promise<TargetAccess | PhaseStatus | { refusal: string }> {
   const configMap = await hub.get<{ data?: Record<string, string> }>({ ...kinds.configMap, namespace, name });
   if (!configMap) {
     const message = `waits for ConfigMap ${namespace}/${name}: create it, or correct spec.kubeConfig.configMapRef`;

@@ -14,11 +14,11 @@ import { describe, groupOf, type Kind, type KubeObject, type Ref } from "../../a
 import { type Selector, selectorQuery } from "../../api/selector.ts";
 import { hasStatus, type ListOptions, orUnknown, type Reader } from "../../kube/reader.ts";
 import { compareText } from "../../util/strings.ts";
-import { judgeDaemonSet } from "./daemon-set.ts";
-import { judgeAnyKind, judgeClaim, judgeCrd, judgeCustomResource } from "./objects.ts";
-import { judgePod, needsEvents, type Pod } from "./pod.ts";
-import { current, failing, type Live, type Moment, timeOf, type Verdict } from "./result.ts";
-import { judgeDeployment, judgeJob, judgeStatefulSet } from "./workloads.ts";
+import { checkDaemonSet } from "./daemon-set.ts";
+import { checkAnyKind, checkClaim, checkCrd, checkCustomResource } from "./objects.ts";
+import { checkPod, needsEvents, type Pod } from "./pod.ts";
+import { type CheckResult, type CheckTimes, current, failing, type Live, timeOf } from "./result.ts";
+import { checkDeployment, checkJob, checkStatefulSet } from "./workloads.ts";
 
 const MAX_EVENT_READS = 3;
 
@@ -46,41 +46,41 @@ export function hasHealth(kind: Kind): boolean {
 type Workload = KubeObject & { spec?: { selector?: Selector } };
 
 /** Reads what each kind's rules need from a target, and applies them. One serves one look at one addon. */
-export class Inspector {
+export class HealthChecker {
   /** The kinds that the target would not let it read. */
   readonly unchecked = new Set<string>();
   /** How many objects it has judged. */
   judged = 0;
   readonly #target: Reader;
-  readonly #moment: Moment;
+  readonly #times: CheckTimes;
   readonly #wasAvailable: boolean;
 
   /** Where the addon was Available at the last look, counts that still add up are believed without the pods. */
-  constructor(target: Reader, moment: Moment, wasAvailable: boolean) {
+  constructor(target: Reader, times: CheckTimes, wasAvailable: boolean) {
     this.#target = target;
-    this.#moment = moment;
+    this.#times = times;
     this.#wasAvailable = wasAvailable;
   }
 
-  async judgeRef(ref: Ref): Promise<Verdict> {
+  async checkRef(ref: Ref): Promise<CheckResult> {
     // CRDs are large, and do not turn unready once established.
     if (this.#wasAvailable && ref.kind === kinds.crd.kind) return current(0);
     const found = await this.#permitted(ref, async () => ({ object: await this.#target.get(ref) }));
     if (!found) return current(0);
-    if (found.object) return this.judge(found.object);
+    if (found.object) return this.check(found.object);
     const wasCleanedUp = isBuiltIn(ref) && ref.kind === kinds.job.kind;
     return wasCleanedUp ? current() : failing("ObjectMissing", `${describe(ref)} is gone`);
   }
 
-  judge(object: KubeObject): Promise<Verdict> {
+  check(object: KubeObject): Promise<CheckResult> {
     this.judged++;
-    return this.judgeHook(object);
+    return this.checkHook(object);
   }
 
   /** By the same rules, but it is none of the release's objects. */
-  async judgeHook(object: KubeObject): Promise<Verdict> {
-    const { now } = this.#moment;
-    const objection = judgeAnyKind(object);
+  async checkHook(object: KubeObject): Promise<CheckResult> {
+    const { now } = this.#times;
+    const objection = checkAnyKind(object);
     if (objection) return objection;
     switch (isBuiltIn(object) && object.kind) {
       case "Deployment":
@@ -88,17 +88,17 @@ export class Inspector {
       case "DaemonSet":
         return this.#daemonSet(object as Live<V1DaemonSet>);
       case "StatefulSet":
-        return this.#withPods(object, (pods) => judgeStatefulSet(object as Live<V1StatefulSet>, pods, now));
+        return this.#withPods(object, (pods) => checkStatefulSet(object as Live<V1StatefulSet>, pods, now));
       case "Job":
-        return this.#withPods(object, (pods) => judgeJob(object as Live<V1Job>, pods, now));
+        return this.#withPods(object, (pods) => checkJob(object as Live<V1Job>, pods, now));
       case "Pod":
-        return judgePod(await this.#withEvent(object), now);
+        return checkPod(await this.#withEvent(object), now);
       case "PersistentVolumeClaim":
         return this.#claim(object);
       case "CustomResourceDefinition":
-        return judgeCrd(object);
+        return checkCrd(object);
       default:
-        return judgeCustomResource(object, now);
+        return checkCustomResource(object, now);
     }
   }
 
@@ -117,42 +117,42 @@ export class Inspector {
     return WORKLOAD_KINDS.some(({ kind }) => this.unchecked.has(kind));
   }
 
-  #deployment(deployment: Live<V1Deployment>): Promise<Verdict> {
+  #deployment(deployment: Live<V1Deployment>): Promise<CheckResult> {
     return this.#withPods(deployment, async (pods) => {
       const replicaSets =
         pods && (await this.list<Live<V1ReplicaSet>>(kinds.replicaSet, { ...scopeOf(deployment), metadataOnly: true }));
-      return judgeDeployment(deployment, { pods, replicaSets }, this.#moment.now);
+      return checkDeployment(deployment, { pods, replicaSets }, this.#times.now);
     });
   }
 
-  #daemonSet(set: Live<V1DaemonSet>): Promise<Verdict> {
+  #daemonSet(set: Live<V1DaemonSet>): Promise<CheckResult> {
     return this.#withPods(set, async (pods) => {
-      const verdict = judgeDaemonSet(set, { pods }, this.#moment);
-      if (!pods || verdict.state === "current") return verdict;
-      return judgeDaemonSet(
+      const result = checkDaemonSet(set, { pods }, this.#times);
+      if (!pods || result.state === "current") return result;
+      return checkDaemonSet(
         set,
         { pods, nodes: await this.list<Live<V1Node>>(kinds.node, { cached: true }) },
-        this.#moment,
+        this.#times,
       );
     });
   }
 
-  async #claim(claim: Live<V1PersistentVolumeClaim>): Promise<Verdict> {
+  async #claim(claim: Live<V1PersistentVolumeClaim>): Promise<CheckResult> {
     const name = claim.status?.phase === "Bound" ? undefined : claim.spec?.storageClassName;
     const read = (): Promise<V1StorageClass | undefined> =>
       this.#target.get({ ...kinds.storageClass, name: name ?? "" });
-    return judgeClaim(claim, name ? await this.#permitted(kinds.storageClass, read) : undefined);
+    return checkClaim(claim, name ? await this.#permitted(kinds.storageClass, read) : undefined);
   }
 
   async #withPods(
     workload: KubeObject,
-    judge: (pods: Pod[] | undefined) => Verdict | Promise<Verdict>,
-  ): Promise<Verdict> {
-    const byCounts = await judge(undefined);
+    check: (pods: Pod[] | undefined) => CheckResult | Promise<CheckResult>,
+  ): Promise<CheckResult> {
+    const byCounts = await check(undefined);
     if (this.#wasAvailable && byCounts.state === "current") return byCounts;
     const pods = await this.list<Pod>(kinds.pod, scopeOf(workload));
     const stuck = new Set(pods?.filter(needsEvents).slice(0, MAX_EVENT_READS));
-    return judge(pods && (await Promise.all(pods.map((pod) => (stuck.has(pod) ? this.#withEvent(pod) : pod)))));
+    return check(pods && (await Promise.all(pods.map((pod) => (stuck.has(pod) ? this.#withEvent(pod) : pod)))));
   }
 
   async #withEvent(pod: Pod): Promise<Pod> {

@@ -2,8 +2,8 @@ import type { V1DaemonSet, V1Node } from "@kubernetes/client-node";
 import { conditionOf } from "../../api/object.ts";
 import { someOf } from "../../util/strings.ts";
 import { isReady, type Pod } from "./pod.ts";
-import { judgeRollout } from "./replicas.ts";
-import { current, type Live, type Moment, starting, timeOf, type Verdict } from "./result.ts";
+import { checkReplicas } from "./replicas.ts";
+import { type CheckResult, type CheckTimes, current, type Live, starting, timeOf } from "./result.ts";
 import { isOwnedBy, nameOf } from "./workloads.ts";
 
 /** A DaemonSet's counts lag a new node, and until they follow, it seems to want no pod there. */
@@ -12,11 +12,11 @@ const NODE_NOTICED_MS = 5000;
 type Node = Live<V1Node>;
 
 /** `pods` and `nodes` are undefined where they were not read. */
-export function judgeDaemonSet(
+export function checkDaemonSet(
   set: Live<V1DaemonSet>,
   { pods, nodes }: { pods?: readonly Pod[]; nodes?: readonly Node[] },
-  { now, changedAt }: Moment,
-): Verdict {
+  { now, changedAt }: CheckTimes,
+): CheckResult {
   const name = nameOf(set);
   const {
     desiredNumberScheduled: wanted = 0,
@@ -37,12 +37,12 @@ export function judgeDaemonSet(
 
   const silent = new Set(nodes?.filter((node) => wasSilentAt(node, changedAt)).map(({ metadata }) => metadata.name));
   const silentNodes = [...new Set(own?.map(nodeOf).filter((node) => silent.has(node)))].sort();
-  if (!own || silentNodes.length === 0) return judgeRollout({ name, wanted, complete, pods: own, counts }, now);
+  if (!own || silentNodes.length === 0) return checkReplicas({ name, wanted, complete, pods: own, counts }, now);
 
   // The counts include the silent nodes and will never add up, so go by the pods on the others.
   const reachable = own.filter((pod) => !silent.has(nodeOf(pod)));
   const everyNodeHasOne = new Set(own.map(nodeOf)).size - numberMisscheduled >= wanted;
-  const verdict = judgeRollout(
+  const result = checkReplicas(
     {
       name,
       wanted: wanted - silentNodes.length,
@@ -56,7 +56,7 @@ export function judgeDaemonSet(
     },
     now,
   );
-  return { ...verdict, silentNodes };
+  return { ...result, silentNodes };
 }
 
 /** NotReady is not silent: every node is NotReady until its CNI runs. */

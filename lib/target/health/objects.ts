@@ -1,6 +1,6 @@
 import type { V1PersistentVolumeClaim, V1StorageClass } from "@kubernetes/client-node";
 import { type Condition, conditionOf, type KubeObject } from "../../api/object.ts";
-import { current, failing, type Live, STARTING, starting, timeOf, type Verdict } from "./result.ts";
+import { type CheckResult, current, failing, type Live, STARTING, starting, timeOf } from "./result.ts";
 import { nameOf } from "./workloads.ts";
 
 /** kstatus would pass a custom resource that its controller has not seen yet. */
@@ -9,7 +9,7 @@ const FIRST_STATUS_MS = 30_000;
 export type Statused = KubeObject & { status?: { observedGeneration?: unknown; conditions?: Condition[] } };
 
 /** The kstatus rules that come before those of any kind. Undefined where they have no objection. */
-export function judgeAnyKind(object: Statused): Verdict | undefined {
+export function checkAnyKind(object: Statused): CheckResult | undefined {
   const name = nameOf(object);
   const { status, metadata } = object;
   if (metadata.deletionTimestamp) return starting("Terminating", `${name} is being deleted`);
@@ -23,7 +23,7 @@ export function judgeAnyKind(object: Statused): Verdict | undefined {
   return (first.type === "Stalled" ? failing : starting)(reasonOf(first), `${name}: ${first.message ?? first.type}`);
 }
 
-export function judgeCustomResource(object: Statused, now: number): Verdict {
+export function checkCustomResource(object: Statused, now: number): CheckResult {
   const name = nameOf(object);
   const ready = conditionsOf(object).find(({ type }) => type === "Ready");
   if (ready && (ready.observedGeneration ?? object.metadata.generation) !== object.metadata.generation) {
@@ -37,7 +37,7 @@ export function judgeCustomResource(object: Statused, now: number): Verdict {
     : current();
 }
 
-export function judgeCrd(crd: Statused): Verdict {
+export function checkCrd(crd: Statused): CheckResult {
   const [names, established] = [conditionOf(crd.status, "NamesAccepted"), conditionOf(crd.status, "Established")];
   if (established?.status === "True" && names?.status !== "False") return current(0);
   const refusal = [names, established].find((each) => each?.status === "False" && each.reason !== "Installing");
@@ -45,7 +45,10 @@ export function judgeCrd(crd: Statused): Verdict {
   return starting(STARTING, `${nameOf(crd)} is not established yet`);
 }
 
-export function judgeClaim(claim: Live<V1PersistentVolumeClaim>, storageClass: V1StorageClass | undefined): Verdict {
+export function checkClaim(
+  claim: Live<V1PersistentVolumeClaim>,
+  storageClass: V1StorageClass | undefined,
+): CheckResult {
   if (claim.status?.phase === "Bound") return current();
   if (claim.status?.phase === "Lost") return failing("ClaimLost", `${nameOf(claim)} has lost its volume`);
   const hasConsumer = claim.metadata.annotations?.["volume.kubernetes.io/selected-node"] !== undefined;

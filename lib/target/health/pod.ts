@@ -1,6 +1,6 @@
 import type { CoreV1Event, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
 import { conditionOf, fullName } from "../../api/object.ts";
-import { current, failing, type Live, STARTING, starting, timeOf, type Verdict, worst } from "./result.ts";
+import { type CheckResult, current, failing, type Live, STARTING, starting, timeOf, worst } from "./result.ts";
 
 /** A pod, with its newest Event where only that can say why it is stuck. */
 export type Pod = Live<V1Pod> & { lastEvent?: Pick<CoreV1Event, "type" | "reason" | "message"> };
@@ -21,7 +21,7 @@ const SHORT_RUN_MS = 10 * 60_000;
 /** With no readiness probe, a looping container is ready each time it starts. It must stay up this long. */
 const PROVEN_AFTER_MS = 10_000;
 
-export function judgePod(pod: Pod, now: number): Verdict {
+export function checkPod(pod: Pod, now: number): CheckResult {
   const name = `pod ${fullName(pod.metadata)}`;
   const { status } = pod;
   if (pod.metadata.deletionTimestamp) return starting(STARTING, `${name} is shutting down`);
@@ -33,8 +33,8 @@ export function judgePod(pod: Pod, now: number): Verdict {
     return failing("Unschedulable", `${name} cannot be scheduled: ${scheduled.message}`);
   }
   const containers = worst([
-    ...(status?.initContainerStatuses ?? []).map((each) => judgeContainer(`${name}: init container`, each, now)),
-    ...(status?.containerStatuses ?? []).map((each) => judgeContainer(`${name}: container`, each, now)),
+    ...(status?.initContainerStatuses ?? []).map((each) => checkContainer(`${name}: init container`, each, now)),
+    ...(status?.containerStatuses ?? []).map((each) => checkContainer(`${name}: container`, each, now)),
   ]);
   if (containers.state !== "current") return containers;
   if (isReady(pod)) return current();
@@ -57,7 +57,7 @@ export function needsEvents(pod: Pod): boolean {
   return pod.status?.phase === "Pending" && !!pod.spec?.nodeName && all.every(uncreated);
 }
 
-function byEvent(name: string, { lastEvent }: Pod): Verdict | undefined {
+function byEvent(name: string, { lastEvent }: Pod): CheckResult | undefined {
   if (lastEvent?.type !== "Warning" || !lastEvent.reason) return undefined;
   const { reason, message = "" } = lastEvent;
   if (reason === "FailedMount" && /not found|non-existent/.test(message)) return failing(reason, `${name}: ${message}`);
@@ -65,7 +65,7 @@ function byEvent(name: string, { lastEvent }: Pod): Verdict | undefined {
   return starting(reason, `${name}: ${message.replace(/ ?"?[0-9a-f]{64}"?/g, "")}`);
 }
 
-function judgeContainer(subject: string, container: V1ContainerStatus, now: number): Verdict {
+function checkContainer(subject: string, container: V1ContainerStatus, now: number): CheckResult {
   const name = `${subject} ${container.name}`;
   const { reason = "", message } = container.state?.waiting ?? {};
   // The kubelet alternates between these reasons, and the status must not follow it.

@@ -6,13 +6,13 @@ import { inventoryOf, originLabels } from "../../flux/inventory.ts";
 import { isUnseen, releaseState } from "../../flux/release-state.ts";
 import { FLUX_LABELS, type HelmRelease } from "../../flux/types.ts";
 import type { Reader } from "../../kube/reader.ts";
-import { hasHealth, Inspector } from "./checker.ts";
-import { STARTING, timeOf, type Verdict, worst } from "./result.ts";
+import { HealthChecker, hasHealth } from "./checker.ts";
+import { type CheckResult, STARTING, timeOf, worst } from "./result.ts";
 
 const HOOK = "helm.sh/hook";
 
 /** What a release's objects come to, on its target. */
-export interface Inspection extends Verdict {
+export interface HealthReport extends CheckResult {
   /** The kinds that could not be read. */
   unchecked: string[];
   /** Whether those include workloads, so that nothing can be said of the pods. */
@@ -20,55 +20,59 @@ export interface Inspection extends Verdict {
   /** How many objects were judged, hooks aside. */
   judged: number;
   /** The worst of the hooks that are there, while Helm is at work or has failed. */
-  hook?: Verdict;
+  hook?: CheckResult;
 }
 
 /** `release` must have been read before this is called, so that the target is read after the apply that it reports. */
-export async function inspectRelease(
+export async function checkRelease(
   target: Reader,
   release: HelmRelease,
   { now, wasAvailable }: { now: number; wasAvailable: boolean },
-): Promise<Inspection> {
+): Promise<HealthReport> {
   const latest = release.status?.history?.[0];
-  const inspector = new Inspector(target, { now, changedAt: latest ? timeOf(latest.lastDeployed) : now }, wasAvailable);
+  const checker = new HealthChecker(
+    target,
+    { now, changedAt: latest ? timeOf(latest.lastDeployed) : now },
+    wasAvailable,
+  );
   // Flux has yet to begin its first install, so there is nothing to look at.
-  if (!latest && isUnseen(release)) return summarise(inspector, []);
+  if (!latest && isUnseen(release)) return summarise(checker, []);
   const { is } = releaseState(release);
   const isAtWork = is === "pending" || is === "failed";
   // Until an action ends, the inventory is still that of the release before.
   const inventory = is === "pending" ? undefined : inventoryOf(release);
   const [hooks, objects] = await Promise.all([
-    isAtWork ? judgeHooks(inspector, release) : [],
+    isAtWork ? checkHooks(checker, release) : [],
     inventory
-      ? Promise.all(inventory.filter(hasHealth).map((ref) => inspector.judgeRef(ref)))
-      : judgeLabelled(inspector, release),
+      ? Promise.all(inventory.filter(hasHealth).map((ref) => checker.checkRef(ref)))
+      : checkLabelled(checker, release),
   ]);
   const hook = hooks.length > 0 ? worst(hooks) : undefined;
-  const summary = summarise(inspector, objects);
+  const summary = summarise(checker, objects);
   // A hook that holds Helm up is why the objects after it are not there.
   return { ...summary, ...(hook?.state !== "current" && hook), ready: summary.ready, hook };
 }
 
-export function summarise(inspector: Inspector, verdicts: readonly Verdict[]): Inspection {
+export function summarise(checker: HealthChecker, results: readonly CheckResult[]): HealthReport {
   return {
-    ...worst(verdicts),
-    ready: verdicts.reduce((sum, { ready }) => sum + ready, 0),
-    silentNodes: [...new Set(verdicts.flatMap(({ silentNodes }) => silentNodes ?? []))],
-    unchecked: [...inspector.unchecked].sort(),
-    blind: inspector.isBlind,
-    judged: inspector.judged,
+    ...worst(results),
+    ready: results.reduce((sum, { ready }) => sum + ready, 0),
+    silentNodes: [...new Set(results.flatMap(({ silentNodes }) => silentNodes ?? []))],
+    unchecked: [...checker.unchecked].sort(),
+    blind: checker.isBlind,
+    judged: checker.judged,
   };
 }
 
-async function judgeLabelled(inspector: Inspector, release: HelmRelease): Promise<Verdict[]> {
+async function checkLabelled(checker: HealthChecker, release: HelmRelease): Promise<CheckResult[]> {
   const labelSelector = selectorQuery({ matchLabels: originLabels(release) });
-  const lists = await Promise.all(WORKLOAD_KINDS.map((kind) => inspector.list(kind, { labelSelector })));
+  const lists = await Promise.all(WORKLOAD_KINDS.map((kind) => checker.list(kind, { labelSelector })));
   const workloads = lists.flatMap((list) => list ?? []).filter(({ metadata }) => !metadata.annotations?.[HOOK]);
-  return Promise.all(workloads.map((workload) => inspector.judge(workload)));
+  return Promise.all(workloads.map((workload) => checker.check(workload)));
 }
 
 /** Hooks are in no inventory, and before Helm 4 they do not carry Flux's labels either. */
-async function judgeHooks(inspector: Inspector, release: HelmRelease): Promise<Verdict[]> {
+async function checkHooks(checker: HealthChecker, release: HelmRelease): Promise<CheckResult[]> {
   const { targetNamespace: namespace, releaseName } = identityOf(release);
   // The hooks of an earlier action are still there, and say nothing about this one.
   const isFirst =
@@ -81,18 +85,18 @@ async function judgeHooks(inspector: Inspector, release: HelmRelease): Promise<V
         labels[FLUX_LABELS.namespace] === release.metadata.namespace
       : labels["app.kubernetes.io/instance"] === releaseName || name.startsWith(`${releaseName}-`));
   const lists = await Promise.all([
-    inspector.search(kinds.job, { namespace }),
-    inspector.search(kinds.pod, { namespace, labelSelector: selectorQuery({ matchLabels: originLabels(release) }) }),
+    checker.search(kinds.job, { namespace }),
+    checker.search(kinds.pod, { namespace, labelSelector: selectorQuery({ matchLabels: originLabels(release) }) }),
   ]);
   const hooks = lists.flat().filter(isOurs);
   return Promise.all(
     hooks.map(async (hook) => {
-      const verdict = await inspector.judgeHook(hook);
-      const reason = verdict.reason === STARTING ? "HookRunning" : verdict.reason;
+      const result = await checker.checkHook(hook);
+      const reason = result.reason === STARTING ? "HookRunning" : result.reason;
       return {
-        ...verdict,
+        ...result,
         reason,
-        message: `${hook.metadata.annotations?.[HOOK]} hook ${hook.metadata.name}: ${verdict.message}`,
+        message: `${hook.metadata.annotations?.[HOOK]} hook ${hook.metadata.name}: ${result.message}`,
       };
     }),
   );

@@ -3,7 +3,7 @@ import type { KubeObject } from "../../api/object.ts";
 /** An object of one of the client library's types, as read from a server. */
 export type Live<T> = Omit<T, keyof KubeObject> & KubeObject;
 
-export interface Verdict {
+export interface CheckResult {
   state: "current" | "starting" | "failing";
   reason: string;
   /** Stays the same while the cause does: no restart counts, no back-off times. */
@@ -17,32 +17,37 @@ export interface Verdict {
 }
 
 /** The times that verdicts depend on. */
-export interface Moment {
+export interface CheckTimes {
   now: number;
   /** When the spec that is being judged was applied. */
   changedAt: number;
 }
 
-export const current = (ready = 1): Verdict => ({ state: "current", reason: "Available", message: "", ready });
-export const starting = (reason: string, message: string): Verdict => ({
+export const current = (ready = 1): CheckResult => ({ state: "current", reason: "Available", message: "", ready });
+export const starting = (reason: string, message: string): CheckResult => ({
   state: "starting",
   reason,
   message,
   ready: 0,
 });
-export const failing = (reason: string, message: string): Verdict => ({ state: "failing", reason, message, ready: 0 });
+export const failing = (reason: string, message: string): CheckResult => ({
+  state: "failing",
+  reason,
+  message,
+  ready: 0,
+});
 
 /** The reason of what is merely on its way. Any other reason tells more. */
 export const STARTING = "Starting";
 
-function rank({ state, reason }: Verdict): number {
+function rank({ state, reason }: CheckResult): number {
   if (state === "starting") return reason === STARTING ? 2 : 1;
   return state === "failing" ? 0 : 3;
 }
 
 /** The first of the most telling. */
-export function worst(verdicts: readonly Verdict[]): Verdict {
-  return verdicts.reduce((found, each) => (rank(each) < rank(found) ? each : found), current(0));
+export function worst(results: readonly CheckResult[]): CheckResult {
+  return results.reduce((found, each) => (rank(each) < rank(found) ? each : found), current(0));
 }
 
 /** The client library types times as dates, though they arrive as strings. */

@@ -1,8 +1,8 @@
 import type { V1Deployment, V1Job, V1ReplicaSet, V1StatefulSet } from "@kubernetes/client-node";
 import { conditionOf, describe, type KubeObject } from "../../api/object.ts";
-import { judgePod, type Pod } from "./pod.ts";
-import { judgeRollout } from "./replicas.ts";
-import { current, failing, type Live, STARTING, starting, type Verdict, worst } from "./result.ts";
+import { checkPod, type Pod } from "./pod.ts";
+import { checkReplicas } from "./replicas.ts";
+import { type CheckResult, current, failing, type Live, STARTING, starting, worst } from "./result.ts";
 
 const REVISION = "deployment.kubernetes.io/revision";
 
@@ -15,11 +15,11 @@ export function isOwnedBy(object: KubeObject, owner: KubeObject): boolean {
 }
 
 /** `pods` are those that its selector matches; undefined where they were not read. */
-export function judgeDeployment(
+export function checkDeployment(
   deployment: Live<V1Deployment>,
   { pods, replicaSets }: { pods?: readonly Pod[]; replicaSets?: readonly Live<V1ReplicaSet>[] },
   now: number,
-): Verdict {
+): CheckResult {
   const { spec, status = {}, metadata } = deployment;
   const name = nameOf(deployment);
   const wanted = spec?.replicas ?? 1;
@@ -27,7 +27,7 @@ export function judgeDeployment(
   const owned = replicaSets?.filter((each) => isOwnedBy(each, deployment));
   const newest = owned?.filter((each) => each.metadata.annotations?.[REVISION] === metadata.annotations?.[REVISION]);
   const blocked = conditionOf(status, "ReplicaFailure");
-  return judgeRollout(
+  return checkReplicas(
     {
       name,
       wanted,
@@ -46,13 +46,13 @@ export function judgeDeployment(
   );
 }
 
-export function judgeStatefulSet(set: Live<V1StatefulSet>, pods: readonly Pod[] | undefined, now: number): Verdict {
+export function checkStatefulSet(set: Live<V1StatefulSet>, pods: readonly Pod[] | undefined, now: number): CheckResult {
   const wanted = set.spec?.replicas ?? 1;
   const { replicas = 0, readyReplicas = 0, updatedReplicas = 0, updateRevision } = set.status ?? {};
   const strategy = set.spec?.updateStrategy;
   const heldBack = strategy?.type === "OnDelete" ? wanted : (strategy?.rollingUpdate?.partition ?? 0);
   const ordinal = (pod: Pod): number => Number(pod.metadata.name.split("-").at(-1)) - (set.spec?.ordinals?.start ?? 0);
-  return judgeRollout(
+  return checkReplicas(
     {
       name: nameOf(set),
       wanted,
@@ -65,15 +65,15 @@ export function judgeStatefulSet(set: Live<V1StatefulSet>, pods: readonly Pod[] 
 }
 
 /** Unlike kstatus, which is content with a Job that has merely started. */
-export function judgeJob(job: Live<V1Job>, pods: readonly Pod[] | undefined, now: number): Verdict {
+export function checkJob(job: Live<V1Job>, pods: readonly Pod[] | undefined, now: number): CheckResult {
   if (conditionOf(job.status, "Complete")?.status === "True" || job.spec?.suspend) return current();
   const own = (pods ?? []).filter((pod) => isOwnedBy(pod, job));
-  const trouble = worst(own.map((pod) => judgePod(pod, now)));
+  const trouble = worst(own.map((pod) => checkPod(pod, now)));
   const failed = conditionOf(job.status, "Failed");
   if (failed?.status === "True") {
     const detail = trouble.state === "failing" ? trouble.message : failed.message;
     return failing("JobFailed", `${nameOf(job)} failed (${failed.reason}): ${detail}`);
   }
-  const verdict = trouble.state === "current" ? starting(STARTING, `${nameOf(job)} has not finished`) : trouble;
-  return { ...verdict, ready: job.status?.succeeded ?? 0 };
+  const result = trouble.state === "current" ? starting(STARTING, `${nameOf(job)} has not finished`) : trouble;
+  return { ...result, ready: job.status?.succeeded ?? 0 };
 }

@@ -8,9 +8,9 @@ import type { TargetCluster } from "../../api/target-cluster.ts";
 import { CAUSES } from "../../controllers/heal/diagnose/causes.ts";
 import { diagnose, stuckSince } from "../../controllers/heal/diagnose/diagnose.ts";
 import type { Policy } from "../../controllers/heal/policy.ts";
-import { isOwn, isReadyForFlux, subjectOf } from "../../controllers/heal/release.ts";
-import { recordOf } from "../../controllers/heal/remediation/attempts.ts";
-import { prescribe } from "../../controllers/heal/remediation/plan.ts";
+import { isOwn, isReadyForFlux, trimRelease } from "../../controllers/heal/release.ts";
+import { healRecordOf } from "../../controllers/heal/remediation/attempts.ts";
+import { planRemediation } from "../../controllers/heal/remediation/plan.ts";
 import type { HelmRelease } from "../../flux/types.ts";
 import { shorten } from "../../util/strings.ts";
 
@@ -27,7 +27,7 @@ export const alert = z.object({
   addon: z.string().optional(),
 });
 
-export const census = z.object({
+export const fleetStats = z.object({
   addons: z.record(z.string(), z.number()),
   stuck: z.record(z.string(), z.number()),
   longestStuckMs: z.number(),
@@ -35,24 +35,24 @@ export const census = z.object({
 });
 
 export type Alert = z.infer<typeof alert>;
-export type Census = z.infer<typeof census>;
+export type FleetStats = z.infer<typeof fleetStats>;
 
 /** A Blueprint answers for these, once for all its clusters. */
 export const HOLDS = ["RemovalHeld", "ReinstallHeld"];
 export const BLUEPRINT_TROUBLES = ["InvalidSpec", "WriteRefused", "Blocked"];
 
-export function emptyCensus(): Census {
+export function emptyFleetStats(): FleetStats {
   return { addons: Object.fromEntries(PHASES.map((phase) => [phase, 0])), stuck: {}, longestStuckMs: 0, alerts: [] };
 }
 
 /** Adds objects to a census. An alert stays open until its object is well, so that a retry does not page twice. */
-export class Counter {
-  readonly #census: Census;
+export class StatsCollector {
+  readonly #census: FleetStats;
   readonly #open: ReadonlyMap<string, Alert>;
   readonly #now: number;
   #room: number;
 
-  constructor(into: Census, open: readonly Alert[], now: number) {
+  constructor(into: FleetStats, open: readonly Alert[], now: number) {
     this.#census = into;
     this.#open = new Map(open.map((each) => [each.about, each]));
     this.#now = now;
@@ -75,19 +75,19 @@ export class Counter {
 
   blueprint(blueprint: Blueprint): void {
     const { rollout, held, reason = "" } = blueprint.status ?? {};
-    const matters: [unknown, Omit<Alert, "about">][] = [
+    const candidates: [unknown, Omit<Alert, "about">][] = [
       [rollout?.state === "Halted", { need: "RolloutHalted", cause: reason }],
       [held, { need: "Approval", cause: "ChangesHeld" }],
       [BLUEPRINT_TROUBLES.includes(reason), { need: "Person", cause: reason }],
     ];
-    this.#note(blueprint, matters.find(([holds]) => holds)?.[1], false);
+    this.#note(blueprint, candidates.find(([holds]) => holds)?.[1], false);
   }
 
   /** From the release alone, and from what healing noted on it: reading every release's pods is healing's work. */
   release(release: HelmRelease, policy: Policy | undefined): void {
     const [told, toldAction] = toldOf(release);
     if (release.spec.suspend || (isReadyForFlux(release) && !told && !release.metadata.deletionTimestamp)) return;
-    const facts = { release: subjectOf(release) };
+    const facts = { release: trimRelease(release) };
     const diagnosis = diagnose(facts, this.#now);
     const cause = told ?? diagnosis.cause;
     const stuckMs = this.#now - (diagnosis.since ?? stuckSince(facts.release));
@@ -100,22 +100,22 @@ export class Counter {
     if (!policy || isOwn(release)) return;
     const isLeftAlone = !policy.heals || !!release.metadata.deletionTimestamp;
     const needs = isLeftAlone
-      ? isStuck && !["None", "Wait"].includes(prescribe(facts, diagnosis, policy, this.#now).action)
+      ? isStuck && !["None", "Wait"].includes(planRemediation(facts, diagnosis, policy, this.#now).action)
       : toldAction === "Person";
     this.#note(release, needs ? { need: "Person", cause } : undefined, true);
   }
 
-  #note(object: KubeObject, matter: Omit<Alert, "about"> | undefined, isUnwell: boolean): void {
+  #note(object: KubeObject, alert: Omit<Alert, "about"> | undefined, isUnwell: boolean): void {
     const about = describe(refOf(object));
     const open = this.#open.get(about);
-    const kept = open && (matter ? matter.need === open.need : isUnwell) ? open : undefined;
+    const kept = open && (alert ? alert.need === open.need : isUnwell) ? open : undefined;
     const fresh =
-      matter && !kept && (open || this.#room-- > 0)
+      alert && !kept && (open || this.#room-- > 0)
         ? {
             about,
-            need: matter.need,
-            cause: shorten(matter.cause, MAX_WORD),
-            addon: matter.addon && shorten(matter.addon, MAX_WORD),
+            need: alert.need,
+            cause: shorten(alert.cause, MAX_WORD),
+            addon: alert.addon && shorten(alert.addon, MAX_WORD),
           }
         : undefined;
     const found = kept ?? fresh;
@@ -125,16 +125,16 @@ export class Counter {
 
 /** The cause and the step that healing last told of. Whoever writes a release can write that annotation. */
 function toldOf(release: HelmRelease): string[] {
-  const told = recordOf(release).told?.split(" ") ?? [];
+  const told = healRecordOf(release).told?.split(" ") ?? [];
   return Object.hasOwn(CAUSES, told[0] ?? "") ? told : [];
 }
 
-export interface News {
+export interface AlertChanges {
   firing: Alert[];
   resolved: Alert[];
 }
 
-export function newsOf(before: readonly Alert[], after: readonly Alert[]): News {
+export function alertChangesOf(before: readonly Alert[], after: readonly Alert[]): AlertChanges {
   const without = (these: readonly Alert[], those: readonly Alert[]): Alert[] => {
     const ids = new Set(those.map(({ need, about }) => `${need} ${about}`));
     return these.filter(({ need, about }) => !ids.has(`${need} ${about}`));

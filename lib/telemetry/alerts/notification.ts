@@ -1,5 +1,5 @@
 import { oneLine, someOf } from "../../util/strings.ts";
-import type { Alert, News } from "./fleet-stats.ts";
+import type { Alert, AlertChanges } from "./fleet-stats.ts";
 
 export const WEBHOOK_FORMATS = ["slack", "json"] as const;
 export type WebhookFormat = (typeof WEBHOOK_FORMATS)[number];
@@ -11,13 +11,13 @@ const HEADLINES: Record<Alert["need"], string> = {
 };
 
 /** One body for all that one sweep found, so that a broken fleet is one notification. */
-export function notificationOf(hub: string, news: News, format: WebhookFormat): object {
-  if (format === "json") return { v: 1, hub, ...news };
+export function notificationOf(hub: string, changes: AlertChanges, format: WebhookFormat): object {
+  if (format === "json") return { v: 1, hub, ...changes };
   const lines = [
     `Tender, on hub ${hub}:`,
-    ...linesOf(news.firing, ({ need }) => HEADLINES[need]),
-    ...linesOf(news.resolved, () => "Cleared"),
-    ...(news.firing.length > 0 ? ["`tender status -A` and `tender explain -A` say more."] : []),
+    ...linesOf(changes.firing, ({ need }) => HEADLINES[need]),
+    ...linesOf(changes.resolved, () => "Cleared"),
+    ...(changes.firing.length > 0 ? ["`tender status -A` and `tender explain -A` say more."] : []),
   ];
   // These three are Slack's markup, with which a name could mention a channel.
   const text = lines.map(oneLine).join("\n").replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");

@@ -6,7 +6,7 @@ import { type KubeObject, type Version, versionOf } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { parseStored } from "../../util/data.ts";
 import { LoggableError } from "../log.ts";
-import { type Alert, alert, newsOf } from "./fleet-stats.ts";
+import { type Alert, alert, alertChangesOf } from "./fleet-stats.ts";
 import { notificationOf, type WebhookFormat } from "./notification.ts";
 
 const DEADLINE_MS = 10_000;
@@ -39,12 +39,12 @@ export async function readAlerts(client: KubeClient): Promise<{ open: Alert[]; v
 /** Tells first and notes after: what a webhook did not take is news again at the next sweep. */
 export async function tell(webhook: Webhook, hub: string, client: KubeClient, alerts: Alert[]): Promise<void> {
   const { open, version } = await readAlerts(client);
-  const news = newsOf(open, alerts);
-  if (news.firing.length + news.resolved.length === 0) return;
+  const changes = alertChangesOf(open, alerts);
+  if (changes.firing.length + changes.resolved.length === 0) return;
   const { ok, status, body } = await fetch(webhook.url, {
     method: "POST",
     headers: webhook.headers,
-    body: JSON.stringify(notificationOf(hub, news, webhook.format)),
+    body: JSON.stringify(notificationOf(hub, changes, webhook.format)),
     redirect: "manual",
     signal: AbortSignal.timeout(DEADLINE_MS),
   });

@@ -3,13 +3,13 @@ import { basename, join } from "node:path";
 import pLimit from "p-limit";
 import { compareText } from "../../util/strings.ts";
 import { isBatchName } from "./batch.ts";
-import { folderOf, type Store } from "./store.ts";
+import { folderOf, type JournalStore } from "./store.ts";
 
 /** A small file takes a whole block of the disk. */
 const BLOCK_BYTES = 4096;
 
 /** The journal of `tender run`. Past `maxBytes` the oldest files go, and never a file that is not the journal's. */
-export class FolderStore implements Store {
+export class FolderStore implements JournalStore {
   readonly #root: string;
   readonly #maxBytes: number;
   readonly #inTurn = pLimit(1);

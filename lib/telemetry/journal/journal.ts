@@ -2,7 +2,7 @@ import { causeOf, type Logger } from "../log.ts";
 import type { Metrics } from "../metrics.ts";
 import { batchName, packBatch } from "./batch.ts";
 import type { JournalRecord } from "./record.ts";
-import type { Store } from "./store.ts";
+import type { JournalStore } from "./store.ts";
 
 const BATCH_RECORDS = 30;
 /** A store that hangs must not take the process's memory. */
@@ -10,13 +10,13 @@ const MAX_UPLOADS = 64;
 
 /** Collects records, and stores them in batches. An outage of the store loses them, counts them, and fails nothing. */
 export class Journal {
-  readonly #store: Store;
+  readonly #store: JournalStore;
   readonly #log: Logger;
   readonly #metrics: Metrics;
   readonly #waiting = new Map<string, JournalRecord[]>();
   readonly #uploads = new Set<Promise<void>>();
 
-  constructor(store: Store, { log, metrics }: { log: Logger; metrics: Metrics }) {
+  constructor(store: JournalStore, { log, metrics }: { log: Logger; metrics: Metrics }) {
     this.#store = store;
     this.#log = log;
     this.#metrics = metrics;

@@ -6,7 +6,7 @@ import type { Decision } from "../../engine/contract/reconciler.ts";
 import { keyId, type Message, message } from "../../engine/queue.ts";
 import type { Trace } from "../../engine/trace.ts";
 import { digest } from "../../util/digest.ts";
-import { gistAndDigest, withGists, withoutWords } from "./redact.ts";
+import { redactedWithDigest, withGists, withoutWords } from "./redact.ts";
 
 const ref = z.looseObject({ kind: z.string(), namespace: z.string().optional(), name: z.string() });
 const action = z.looseObject({
@@ -39,19 +39,19 @@ export const journalRecord = z.object({
 export type JournalRecord = z.infer<typeof journalRecord>;
 export type RecordedDecision = z.infer<typeof decision>;
 
-export interface Occasion {
+export interface Invocation {
   message: Message;
   messageId?: string;
   now: number;
 }
 
-export function recordOf(occasion: Occasion, trace: Trace, failure?: string): JournalRecord {
+export function journalRecordOf(invocation: Invocation, trace: Trace, failure?: string): JournalRecord {
   const { snapshot, decision, afterRefusals, outcomes } = trace;
-  const refusals = Object.entries(afterRefusals?.refusals ?? {}).map(([key, text]) => [key, gistAndDigest(text)]);
+  const refusals = Object.entries(afterRefusals?.refusals ?? {}).map(([key, text]) => [key, redactedWithDigest(text)]);
   return {
     v: 1,
-    id: `${occasion.now.toString(36)}-${digest([keyId(occasion.message), occasion.message.change], 6)}`,
-    ...occasion,
+    id: `${invocation.now.toString(36)}-${digest([keyId(invocation.message), invocation.message.change], 6)}`,
+    ...invocation,
     snapshot: snapshot && withGists(snapshot),
     decision: decision && asRecorded(decision),
     afterRefusals: afterRefusals && {

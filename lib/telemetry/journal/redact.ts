@@ -1,6 +1,6 @@
 // Helm's and an API server's words can quote values, and Tender's own messages quote those words.
 
-import { gistOf } from "../../flux/error-patterns.ts";
+import { redactedMessage } from "../../flux/error-patterns.ts";
 import { digest } from "../../util/digest.ts";
 import { oneLine } from "../../util/strings.ts";
 
@@ -25,9 +25,9 @@ export function withoutWords<T>(data: T): T {
 
 /** Keeps what decisions rest on: the phrases that rules look for, and which sentences are equal. */
 export function withGists<T>(data: T): T {
-  return reworded(data, gistAndDigest);
+  return reworded(data, redactedWithDigest);
 }
 
-export function gistAndDigest(text: string): string {
-  return text && oneLine(`${gistOf(text)} … #${digest(text, 8)}`);
+export function redactedWithDigest(text: string): string {
+  return text && oneLine(`${redactedMessage(text)} … #${digest(text, 8)}`);
 }

@@ -1,5 +1,5 @@
 import diff from "microdiff";
-import { type Reconciler, refusalKey } from "../../engine/contract/reconciler.ts";
+import { type Reconciler, writeErrorKey } from "../../engine/contract/reconciler.ts";
 import type { Key } from "../../engine/queue.ts";
 import { messageOf } from "../../util/strings.ts";
 import { asRecorded, type JournalRecord, type RecordedDecision } from "./record.ts";
@@ -39,7 +39,7 @@ function differences(recorded: RecordedDecision, replayed: RecordedDecision): Di
 /** Writes are matched by what they are, so that one more does not shift all that follow. */
 function byWrite({ steps, ...rest }: RecordedDecision): Record<string, unknown> {
   const writes = steps.flatMap((actions, index) =>
-    actions.map(({ ref, on, do: verb, ...body }) => [`step ${index + 1}: ${verb} ${refusalKey(ref, on)}`, body]),
+    actions.map(({ ref, on, do: verb, ...body }) => [`step ${index + 1}: ${verb} ${writeErrorKey(ref, on)}`, body]),
   );
   return { ...rest, ...Object.fromEntries(writes) };
 }

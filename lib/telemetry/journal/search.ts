@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { messageOf } from "../../util/strings.ts";
 import { mayConcern, stampOf, unpackBatch } from "./batch.ts";
 import { type JournalRecord, subjectsOf } from "./record.ts";
-import type { Store } from "./store.ts";
+import type { JournalStore } from "./store.ts";
 
 /** A batch is named for its last record, and its first can be a slow reconcile's. */
 const LONGEST_BATCH_MS = 10 * 60_000;
@@ -19,7 +19,7 @@ export interface Search {
 
 /** The records that match, in batches by their end. A batch that cannot be read is reported, and the rest go on. */
 export async function* search(
-  store: Store,
+  store: JournalStore,
   query: Search,
   onDamage: (problem: string) => void,
 ): AsyncGenerator<JournalRecord> {
@@ -51,7 +51,7 @@ interface Batch {
   name: string;
 }
 
-async function candidates(store: Store, query: Search, subjects: readonly string[]): Promise<Batch[]> {
+async function candidates(store: JournalStore, query: Search, subjects: readonly string[]): Promise<Batch[]> {
   const hubs = (await store.hubs()).filter((hub) => !query.hub || hub === query.hub);
   const last = stampOf(query.until + LONGEST_BATCH_MS);
   const lists = await pLimit(READ_AT_ONCE).map(hubs, async (hub) => {

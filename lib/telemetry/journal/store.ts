@@ -1,5 +1,5 @@
 /** Objects by hub. Their names sort by time. */
-export interface Store {
+export interface JournalStore {
   put(hub: string, name: string, content: Uint8Array): Promise<void>;
   hubs(): Promise<string[]>;
   /** In order, those that sort after `after`. */

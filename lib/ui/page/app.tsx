@@ -23,7 +23,7 @@ function View({ route, overview }: { route: Route; overview: Overview }): JSX.El
 function App(): JSX.Element {
   const route = useRoute();
   const { data: overview, failure } = useLive<Overview>("/api/overview", 1000);
-  const urgent = overview?.matters.filter(({ needsPerson }) => needsPerson).length;
+  const urgent = overview?.alerts.filter(({ needsPerson }) => needsPerson).length;
   const troubles = failure
     ? [`${failure.message}, since ${failure.since.toLocaleTimeString()}`]
     : (overview?.hubs.flatMap(({ name, trouble }) => (trouble ? `${name}: ${trouble}` : [])) ?? []);

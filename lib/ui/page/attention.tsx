@@ -1,15 +1,15 @@
 import type { JSX } from "preact";
 import { count } from "../../util/strings.ts";
-import type { Matter, Overview } from "../views.ts";
+import type { AlertGroup, Overview } from "../views.ts";
 import { CommandLine, PlaceLink, Section, Words } from "./parts.tsx";
 
 const NOUNS = { cluster: "cluster", blueprint: "Blueprint", release: "release" };
 
-export function Attention({ overview: { matters, hubs, clusters, releases } }: { overview: Overview }): JSX.Element {
+export function Attention({ overview: { alerts, hubs, clusters, releases } }: { overview: Overview }): JSX.Element {
   const cards = (needsPerson: boolean): JSX.Element[] =>
-    matters
+    alerts
       .filter((each) => each.needsPerson === needsPerson)
-      .map((each) => <Card key={each.id} matter={each} withHub={hubs.length > 1} />);
+      .map((each) => <Card key={each.id} alert={each} withHub={hubs.length > 1} />);
   const [urgent, underWay] = [cards(true), cards(false)];
   const isSure = hubs.every(({ isLoading, trouble }) => !isLoading && !trouble);
   const seen = `${count(clusters.length, "cluster")} and ${count(releases.length, "other release")}`;
@@ -26,15 +26,15 @@ export function Attention({ overview: { matters, hubs, clusters, releases } }: {
   );
 }
 
-function Card({ matter, withHub }: { matter: Matter; withHub: boolean }): JSX.Element {
-  const { cause, addon, summary, advice, command, places, blocked, needsPerson } = matter;
+function Card({ alert, withHub }: { alert: AlertGroup; withHub: boolean }): JSX.Element {
+  const { cause, addon, summary, advice, command, places, blocked, needsPerson } = alert;
   return (
     <article class={`card ${needsPerson ? "Unhealthy" : "Progressing"}`}>
       <h3>
         {cause}
         {addon && ` in ${addon}`}{" "}
         <span class="faint">
-          {count(matter.count, NOUNS[places[0]?.view ?? "cluster"])}
+          {count(alert.count, NOUNS[places[0]?.view ?? "cluster"])}
           {blocked > 0 && `, with ${blocked} more waiting behind`}
         </span>
       </h3>
@@ -42,14 +42,14 @@ function Card({ matter, withHub }: { matter: Matter; withHub: boolean }): JSX.El
         {places.map((place) => (
           <PlaceLink key={JSON.stringify(place)} place={place} withHub={withHub} />
         ))}
-        {matter.count > places.length && (
+        {alert.count > places.length && (
           <a href={`#/${places[0]?.view === "release" ? "releases" : "fleet"}${needsPerson ? "?phase=Unhealthy" : ""}`}>
-            and {matter.count - places.length} more
+            and {alert.count - places.length} more
           </a>
         )}
       </p>
       <p>
-        {matter.count > 1 && <span class="faint">{places[0]?.name}: </span>}
+        {alert.count > 1 && <span class="faint">{places[0]?.name}: </span>}
         <Words text={summary} />
       </p>
       {advice && (

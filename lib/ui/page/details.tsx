@@ -1,6 +1,6 @@
 // The pages of one cluster, one Blueprint and one release.
 import type { JSX } from "preact";
-import type { Finding } from "../../api/status.ts";
+import type { PhaseStatus } from "../../api/status.ts";
 import { count } from "../../util/strings.ts";
 import type { BlueprintView, ClusterView, Place, ReleaseView, StageView } from "../views.ts";
 import { Graph } from "./graph.tsx";
@@ -11,7 +11,7 @@ import { hrefOf } from "./route.ts";
 const TITLES = { cluster: "Cluster", blueprint: "Blueprint", release: "Release" };
 
 export function Detail({ place, isLoading }: { place: Place; isLoading: boolean }): JSX.Element {
-  const { data, failure } = useLive<Finding | null>(`/api/detail?${new URLSearchParams({ ...place })}`, 2000);
+  const { data, failure } = useLive<PhaseStatus | null>(`/api/detail?${new URLSearchParams({ ...place })}`, 2000);
   return (
     <>
       <h1>

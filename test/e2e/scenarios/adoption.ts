@@ -2,20 +2,20 @@ import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../../../lib/api/names.ts";
 import { eventually, stdoutOf } from "../../sandbox/processes.ts";
-import { containing, type Scene } from "../../support/fixture.ts";
+import { containing, type Fixture } from "../../support/fixture.ts";
 import { plainReleases } from "../../support/plain-releases.ts";
 import type { Scenarios } from "../suite.ts";
 import { workload } from "./manifests.ts";
 
-const podUids = async (scene: Scene, target: string, app: string) => {
-  const uids = (await scene.pods(target, app)).map(({ metadata }) => metadata.uid);
+const podUids = async (fixture: Fixture, target: string, app: string) => {
+  const uids = (await fixture.pods(target, app)).map(({ metadata }) => metadata.uid);
   expect(uids).not.toEqual([]);
   return uids;
 };
 
 /** As people write them: `spec.chart`, Flux's default release name and storage namespace, and an owner in Git. */
-async function existing(scene: Scene, labels = undefined) {
-  const plain = await plainReleases(scene, "b");
+async function existing(fixture: Fixture, labels = undefined) {
+  const plain = await plainReleases(fixture, "b");
   const chart = {
     spec: {
       chart: "app",
@@ -27,101 +27,104 @@ async function existing(scene: Scene, labels = undefined) {
   const spec = {
     chartRef: undefined,
     chart,
-    targetNamespace: scene.namespace,
+    targetNamespace: fixture.namespace,
     values: { app: "dns", settings: { old: true } },
     uninstall: { timeout: "1m" },
     install: { remediation: { retries: 3 } },
   };
   await plain.release("one-dns", spec, labels);
   await plain.until("one-dns", "Ready");
-  await scene.blueprint([
-    { ...scene.addon("dns", { values: { app: "dns", settings: { fresh: true } } }), namespace: undefined },
+  await fixture.blueprint([
+    { ...fixture.addon("dns", { values: { app: "dns", settings: { fresh: true } } }), namespace: undefined },
   ]);
   return plain;
 }
 
 export const adoption: Scenarios = {
   "`tender adopt` shows the difference, and takes a release over with its identity, its waiting and its pods": async (
-    scene,
+    fixture,
   ) => {
-    const plain = await existing(scene);
-    const before = await podUids(scene, "b", "dns");
-    await scene.cluster("one", undefined, { kubeConfig: { secretRef: { name: "target" } } });
-    await scene.untilAddon("one-dns", { reason: "Conflict", message: containing("tender adopt") });
+    const plain = await existing(fixture);
+    const before = await podUids(fixture, "b", "dns");
+    await fixture.cluster("one", undefined, { kubeConfig: { secretRef: { name: "target" } } });
+    await fixture.untilAddon("one-dns", { reason: "Conflict", message: containing("tender adopt") });
 
     expect(stdoutOf(await plain.tender("adopt", "one", "--dry-run"))).toMatch(
       /-chart:.*\+chartRef:.*- +old: true\n.*\+ +fresh: true.*It can be adopted/s,
     );
-    expect((await scene.release("one-dns")).metadata.annotations).toBeUndefined();
+    expect((await fixture.release("one-dns")).metadata.annotations).toBeUndefined();
     stdoutOf(await plain.tender("adopt", "one"));
-    await scene.untilBlueprint("platform", "Available");
+    await fixture.untilBlueprint("platform", "Available");
 
-    const { spec } = await scene.release("one-dns");
-    const releaseName = `${scene.namespace}-one-dns`;
-    expect(spec).toMatchObject({ releaseName, storageNamespace: scene.namespace, uninstall: { timeout: "1m" } });
+    const { spec } = await fixture.release("one-dns");
+    const releaseName = `${fixture.namespace}-one-dns`;
+    expect(spec).toMatchObject({ releaseName, storageNamespace: fixture.namespace, uninstall: { timeout: "1m" } });
     expect([spec.chart, spec.install, spec.values.settings]).toEqual([
       undefined,
       { createNamespace: true, strategy: { name: "RetryOnFailure", retryInterval: "1m" } },
       { fresh: true },
     ]);
-    expect((await scene.get(kinds.helmChart, spec.chartRef.name)).spec.reconcileStrategy).toBe("Revision");
-    expect(await scene.revisions("b", releaseName)).toEqual(["1 superseded", "2 deployed"]);
-    expect(await podUids(scene, "b", "dns")).toEqual(before);
+    expect((await fixture.get(kinds.helmChart, spec.chartRef.name)).spec.reconcileStrategy).toBe("Revision");
+    expect(await fixture.revisions("b", releaseName)).toEqual(["1 superseded", "2 deployed"]);
+    expect(await podUids(fixture, "b", "dns")).toEqual(before);
 
     // The kept identity goes with an orphaned HelmRelease, and then the default one would be a second install.
-    await scene.remove(kinds.targetCluster, "one");
-    await scene.untilGone(kinds.targetCluster, "one");
-    await scene.cluster("one", undefined, { kubeConfig: { secretRef: { name: "target" } } });
-    await scene.untilAddon("one-dns", {
+    await fixture.remove(kinds.targetCluster, "one");
+    await fixture.untilGone(kinds.targetCluster, "one");
+    await fixture.cluster("one", undefined, { kubeConfig: { secretRef: { name: "target" } } });
+    await fixture.untilAddon("one-dns", {
       reason: "ReinstallHeld",
       message: containing(`chart.releaseName: ${releaseName}`),
     });
-    expect(await scene.release("one-dns")).toBeUndefined();
+    expect(await fixture.release("one-dns")).toBeUndefined();
   },
 
-  "adopt: true refuses while a former owner would delete the release, or Flux would reinstall it": async (scene) => {
-    const plain = await existing(scene, { "kustomize.toolkit.fluxcd.io/name": "infra" });
-    await scene.cluster("one", undefined, { adopt: true, kubeConfig: { secretRef: { name: "target" } } });
-    await scene.untilAddon("one-dns", {
+  "adopt: true refuses while a former owner would delete the release, or Flux would reinstall it": async (fixture) => {
+    const plain = await existing(fixture, { "kustomize.toolkit.fluxcd.io/name": "infra" });
+    await fixture.cluster("one", undefined, { adopt: true, kubeConfig: { secretRef: { name: "target" } } });
+    await fixture.untilAddon("one-dns", {
       reason: "AdoptionRefused",
       message: containing("kustomize.toolkit.fluxcd.io/prune: disabled"),
     });
     expect(await plain.tender("adopt", "one")).toMatchObject({ code: 1, stdout: containing("Refused") });
 
-    await scene.blueprint([scene.addon("dns", { chart: { name: "ingress" } })]);
+    await fixture.blueprint([fixture.addon("dns", { chart: { name: "ingress" } })]);
     await eventually(async () =>
-      expect((await scene.get(kinds.addon, "one-dns")).spec.sources[0].name).toMatch(/^ingress/),
+      expect((await fixture.get(kinds.addon, "one-dns")).spec.sources[0].name).toMatch(/^ingress/),
     );
-    await scene.patch(kinds.helmRelease, "one-dns", {
+    await fixture.patch(kinds.helmRelease, "one-dns", {
       metadata: { annotations: { "kustomize.toolkit.fluxcd.io/prune": "disabled" } },
     });
-    await scene.untilAddon("one-dns", { reason: "AdoptionRefused", message: containing("chart from app to ingress") });
+    await fixture.untilAddon("one-dns", {
+      reason: "AdoptionRefused",
+      message: containing("chart from app to ingress"),
+    });
 
     // Nor is it Tender's to remove.
-    await scene.patch(kinds.targetCluster, "one", { spec: { addons: { dns: { enabled: false } } } });
-    await scene.untilGone(kinds.addon, "one-dns");
-    expect(scene.writes("helmreleases")).toEqual([]);
+    await fixture.patch(kinds.targetCluster, "one", { spec: { addons: { dns: { enabled: false } } } });
+    await fixture.untilGone(kinds.addon, "one-dns");
+    expect(fixture.writes("helmreleases")).toEqual([]);
   },
 
   "a hub's release that Helm stores apart from its objects is adopted, and then renamed, with its pods unchanged":
-    async (scene) => {
-      const { client } = scene.sandbox.hub;
+    async (fixture) => {
+      const { client } = fixture.sandbox.hub;
       const at = { namespace: SYSTEM_NAMESPACE, name: "own-dns" };
-      await plainReleases(scene);
-      const chartRef = { kind: "HelmChart", name: "app", namespace: scene.namespace };
+      await plainReleases(fixture);
+      const chartRef = { kind: "HelmChart", name: "app", namespace: fixture.namespace };
       await client.create({
         ...kinds.helmRelease,
         metadata: at,
-        spec: { interval: "1h", chartRef, targetNamespace: scene.namespace, releaseName: "own" },
+        spec: { interval: "1h", chartRef, targetNamespace: fixture.namespace, releaseName: "own" },
       });
       await eventually(async () =>
         expect((await client.get({ ...kinds.helmRelease, ...at })).status.history[0].status).toBe("deployed"),
       );
-      const before = await podUids(scene, "hub", "own");
+      const before = await podUids(fixture, "hub", "own");
 
-      const system = await scene.sibling(SYSTEM_NAMESPACE);
+      const system = await fixture.sibling(SYSTEM_NAMESPACE);
       const platform = (name: string) =>
-        system.blueprint([scene.addon(name, { chart: { releaseName: "own" } })], {
+        system.blueprint([fixture.addon(name, { chart: { releaseName: "own" } })], {
           name: "own",
           clusterSelector: { matchLabels: { tier: "own" } },
         });
@@ -133,50 +136,53 @@ export const adoption: Scenarios = {
       }
       expect(await system.release("own-dns")).toBeUndefined();
       expect((await system.revisions("hub", "own"))[0]).toBe("1 superseded");
-      expect(await podUids(scene, "hub", "own")).toEqual(before);
+      expect(await podUids(fixture, "hub", "own")).toEqual(before);
     },
 
   "promise 4: a renamed addon hands its release or its objects over, and one that would install a twin is held": async (
-    scene,
+    fixture,
   ) => {
     const platform = (chart: object, manifest: string) =>
-      scene.blueprint([chart, scene.manifest(manifest, [workload("Deployment", "agent")])]);
-    await scene.cluster("one", "a");
-    await platform(scene.addon("dns", { deletionPolicy: "Orphan" }), "agent");
-    await scene.untilBlueprint("platform", "Available");
-    const uids = async () => [await podUids(scene, "a", "dns"), await podUids(scene, "a", "agent")];
+      fixture.blueprint([chart, fixture.manifest(manifest, [workload("Deployment", "agent")])]);
+    await fixture.cluster("one", "a");
+    await platform(fixture.addon("dns", { deletionPolicy: "Orphan" }), "agent");
+    await fixture.untilBlueprint("platform", "Available");
+    const uids = async () => [await podUids(fixture, "a", "dns"), await podUids(fixture, "a", "agent")];
     const before = await uids();
 
-    await platform(scene.addon("coredns"), "node-agent");
-    await scene.untilAddon("one-coredns", { reason: "ReinstallHeld", message: containing("chart.releaseName: dns") });
-    await platform(scene.addon("coredns", { chart: { releaseName: "dns" } }), "node-agent");
-    await scene.untilBlueprint("platform", "Available");
-    expect((await scene.list(kinds.addon)).map(({ metadata }) => metadata.name)).toEqual([
+    await platform(fixture.addon("coredns"), "node-agent");
+    await fixture.untilAddon("one-coredns", { reason: "ReinstallHeld", message: containing("chart.releaseName: dns") });
+    await platform(fixture.addon("coredns", { chart: { releaseName: "dns" } }), "node-agent");
+    await fixture.untilBlueprint("platform", "Available");
+    expect((await fixture.list(kinds.addon)).map(({ metadata }) => metadata.name)).toEqual([
       "one-coredns",
       "one-node-agent",
     ]);
-    expect((await scene.list(kinds.helmRelease)).map(({ metadata }) => metadata.name)).toEqual(["one-coredns"]);
+    expect((await fixture.list(kinds.helmRelease)).map(({ metadata }) => metadata.name)).toEqual(["one-coredns"]);
     expect(await uids()).toEqual(before);
   },
 
   "promise 4: two addons with one identity, or two clusters with one name for an addon, are a conflict": async (
-    scene,
+    fixture,
   ) => {
-    await scene.cluster("one", "a");
-    await scene.blueprint([
-      scene.addon("a", { chart: { releaseName: "same" } }),
-      scene.addon("b", { chart: { releaseName: "same" } }),
-      scene.addon("x-y"),
+    await fixture.cluster("one", "a");
+    await fixture.blueprint([
+      fixture.addon("a", { chart: { releaseName: "same" } }),
+      fixture.addon("b", { chart: { releaseName: "same" } }),
+      fixture.addon("x-y"),
     ]);
     for (const name of ["a", "b"])
-      await scene.untilAddon(`one-${name}`, { reason: "Conflict", message: containing("same Helm release") });
-    await scene.untilAddon("one-x-y", "Available");
-    await scene.cluster("one-x", "b", { labels: { tier: "other" } });
-    await scene.blueprint([scene.addon("y")], { name: "other", clusterSelector: { matchLabels: { tier: "other" } } });
-    await scene.untilCluster("one-x", {
+      await fixture.untilAddon(`one-${name}`, { reason: "Conflict", message: containing("same Helm release") });
+    await fixture.untilAddon("one-x-y", "Available");
+    await fixture.cluster("one-x", "b", { labels: { tier: "other" } });
+    await fixture.blueprint([fixture.addon("y")], {
+      name: "other",
+      clusterSelector: { matchLabels: { tier: "other" } },
+    });
+    await fixture.untilCluster("one-x", {
       reason: "Conflict",
       message: containing("belongs to addon x-y of cluster one"),
     });
-    expect(scene.writes("helmreleases", "tender").map(({ objectRef }) => objectRef.name)).toEqual(["one-x-y"]);
+    expect(fixture.writes("helmreleases", "tender").map(({ objectRef }) => objectRef.name)).toEqual(["one-x-y"]);
   },
 };

@@ -4,12 +4,12 @@ import { containing } from "../../support/fixture.ts";
 import type { Scenarios } from "../suite.ts";
 
 export const badInput: Scenarios = {
-  "bad input gets a message with the field's path, and what runs stays as it is": async (scene) => {
-    const { addon } = scene;
+  "bad input gets a message with the field's path, and what runs stays as it is": async (fixture) => {
+    const { addon } = fixture;
     const withDns = (changes: object) => [addon("cni"), addon("dns", { dependsOn: ["cni"], ...changes })];
-    await scene.cluster("one", "a");
-    await scene.blueprint(withDns({}));
-    await scene.untilBlueprint("platform", "Available");
+    await fixture.cluster("one", "a");
+    await fixture.blueprint(withDns({}));
+    await fixture.untilBlueprint("platform", "Available");
 
     const refused = [
       [{ addons: withDns({ timeout: "500us" }) }, /spec\.addons\[1\]\.timeout.*ms, s, m or h/],
@@ -17,12 +17,12 @@ export const badInput: Scenarios = {
       [{ addons: [addon("cni"), addon("cni")] }, /spec\.addons\[1\].*Duplicate/],
     ];
     for (const [spec, message] of refused) {
-      const blueprint = await scene.get(kinds.blueprint, "platform");
-      const { code, stderr } = await scene.sandbox.kubectl(
+      const blueprint = await fixture.get(kinds.blueprint, "platform");
+      const { code, stderr } = await fixture.sandbox.kubectl(
         ["replace", "-f", "-"],
         JSON.stringify({
           ...blueprint,
-          metadata: { namespace: scene.namespace, name: "platform" },
+          metadata: { namespace: fixture.namespace, name: "platform" },
           spec: { ...blueprint.spec, ...spec },
         }),
       );
@@ -57,25 +57,25 @@ export const badInput: Scenarios = {
       ],
     ];
     for (const [addons, text] of shown) {
-      await scene.blueprint(addons);
-      await scene.untilBlueprint("platform", {
+      await fixture.blueprint(addons);
+      await fixture.untilBlueprint("platform", {
         phase: "Unhealthy",
         message: typeof text === "string" ? containing(text) : expect.stringMatching(text),
       });
     }
 
-    await scene.blueprint(withDns({}));
-    await scene.patch(kinds.targetCluster, "one", {
+    await fixture.blueprint(withDns({}));
+    await fixture.patch(kinds.targetCluster, "one", {
       spec: { addons: { dns: { values: { a: "$(cluster.labels.zone)" } } } },
     });
-    await scene.untilCluster("one", {
+    await fixture.untilCluster("one", {
       phase: "Unhealthy",
       message: containing("TargetCluster one: spec.addons.dns.values.a: unknown variable"),
     });
-    await scene.patch(kinds.targetCluster, "one", { spec: { addons: null } });
-    await scene.untilBlueprint("platform", "Available");
+    await fixture.patch(kinds.targetCluster, "one", { spec: { addons: null } });
+    await fixture.untilBlueprint("platform", "Available");
 
-    expect(scene.writes("helmreleases", "tender")).toHaveLength(2);
-    for (const release of ["cni", "dns"]) expect(await scene.revisions("a", release)).toEqual(["1 deployed"]);
+    expect(fixture.writes("helmreleases", "tender")).toHaveLength(2);
+    for (const release of ["cni", "dns"]) expect(await fixture.revisions("a", release)).toEqual(["1 deployed"]);
   },
 };

@@ -7,42 +7,45 @@ import type { Scenarios } from "../suite.ts";
 
 export const clusterApi: Scenarios = {
   "a labelled Cluster API Cluster gets a gated TargetCluster, which keeps a user's additions and goes with it": async (
-    scene,
+    fixture,
   ) => {
     const capi = customKind("cluster.x-k8s.io", "Cluster", "Namespaced", "v1beta1");
     capi.crd.metadata.annotations = { "api-approved.kubernetes.io": "unapproved" };
-    await capi.serve(scene.sandbox.hub.client);
+    await capi.serve(fixture.sandbox.hub.client);
     const discover = { "tender.dev/discover": "true", tier: "tenant" };
-    await scene.blueprint([scene.addon("cni")]);
-    await scene.cluster("by-hand", undefined, { labels: { tier: "none" } });
-    await scene.apply(capi.kind, "by-hand", {}, discover);
-    await scene.apply(capi.kind, "unlabelled", {}, { tier: "tenant" });
-    await scene.apply(capi.kind, "one", {}, { ...discover, zone: "a" });
-    await scene.kubeconfigSecret("one-kubeconfig", "a");
-    await scene.untilAddon("one-cni", { phase: "Waiting", message: containing("is not ControlPlaneInitialized yet") });
+    await fixture.blueprint([fixture.addon("cni")]);
+    await fixture.cluster("by-hand", undefined, { labels: { tier: "none" } });
+    await fixture.apply(capi.kind, "by-hand", {}, discover);
+    await fixture.apply(capi.kind, "unlabelled", {}, { tier: "tenant" });
+    await fixture.apply(capi.kind, "one", {}, { ...discover, zone: "a" });
+    await fixture.kubeconfigSecret("one-kubeconfig", "a");
+    await fixture.untilAddon("one-cni", {
+      phase: "Waiting",
+      message: containing("is not ControlPlaneInitialized yet"),
+    });
 
     const mine = { apiVersion: "v1", kind: "Secret", name: "one-kubeconfig" };
-    await scene.patch(kinds.targetCluster, "one", {
+    await fixture.patch(kinds.targetCluster, "one", {
       metadata: { labels: { mine: "yes" } },
       spec: { variables: { a: 1 }, waitFor: [mine] },
     });
-    await scene.apply(
+    await fixture.apply(
       capi.kind,
       "one",
       { status: { conditions: [{ type: "ControlPlaneInitialized", status: "True" }] } },
       discover,
     );
-    await scene.untilAddon("one-cni", "Available");
+    await fixture.untilAddon("one-cni", "Available");
     await eventually(async () => {
-      const { metadata, spec } = await scene.get(kinds.targetCluster, "one");
+      const { metadata, spec } = await fixture.get(kinds.targetCluster, "one");
       expect(metadata.labels).toEqual({ ...discover, "tender.dev/discovered": "true", mine: "yes" });
       expect([spec.variables, spec.waitFor.map(({ kind }) => kind).sort()]).toEqual([{ a: 1 }, ["Cluster", "Secret"]]);
     });
 
-    for (const name of ["by-hand", "one"]) await scene.remove(capi.kind, name);
-    await scene.untilGone(kinds.targetCluster, "one");
+    for (const name of ["by-hand", "one"]) await fixture.remove(capi.kind, name);
+    await fixture.untilGone(kinds.targetCluster, "one");
     expect(
-      (await scene.list(kinds.targetCluster)).map(({ metadata }) => `${metadata.name} ${metadata.labels.tier}`),
+      (await fixture.list(kinds.targetCluster)).map(({ metadata }) => `${metadata.name} ${metadata.labels.tier}`),
     ).toEqual(["by-hand none"]);
   },
 };

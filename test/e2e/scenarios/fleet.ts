@@ -1,18 +1,18 @@
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { eventually, stdoutOf } from "../../sandbox/processes.ts";
-import type { Scene } from "../../support/fixture.ts";
+import type { Fixture } from "../../support/fixture.ts";
 import type { Scenarios } from "../suite.ts";
 
-async function applyPlatform(scene: Scene, version = "1.0.0") {
-  const { addon } = scene;
+async function applyPlatform(fixture: Fixture, version = "1.0.0") {
+  const { addon } = fixture;
   const settings = {
     host: "$(cluster.name).$(cluster.namespace).svc",
     domain: "$(vars.domain)",
     port: "$(vars.port)",
     script: "$(date) $$(vars.x)",
   };
-  await scene.blueprint(
+  await fixture.blueprint(
     [
       addon("flux-operator", {
         enabled: false,
@@ -37,19 +37,19 @@ async function applyPlatform(scene: Scene, version = "1.0.0") {
 }
 
 /** The same end state is asked of both deliveries. */
-async function platformConverges(scene: Scene) {
-  const { namespace } = scene;
-  await applyPlatform(scene);
-  await scene.cluster("one", "a", { labels: { public: "true" } });
-  await scene.cluster("two", "b", {
+async function platformConverges(fixture: Fixture) {
+  const { namespace } = fixture;
+  await applyPlatform(fixture);
+  await fixture.cluster("one", "a", { labels: { public: "true" } });
+  await fixture.cluster("two", "b", {
     kubeConfig: { secretRef: { name: "two" } },
     variables: { domain: "two.local" },
     addons: { "flux-operator": { enabled: true }, cni: { values: { settings: { mtu: 1350 } } } },
   });
-  await scene.untilBlueprint("platform", { phase: "Available", ready: "2/2" });
+  await fixture.untilBlueprint("platform", { phase: "Available", ready: "2/2" });
 
   const installed = async (target: string) =>
-    (await scene.helm(target, "list")).map(
+    (await fixture.helm(target, "list")).map(
       ({ name, revision, status, chart }) => `${name} ${revision} ${status} ${chart}`,
     );
   expect(await installed("a")).toEqual([
@@ -65,7 +65,7 @@ async function platformConverges(scene: Scene) {
 
   const settings = async (target: string) =>
     JSON.parse(
-      (await scene.sandbox.tenants[target].client.get({ ...kinds.configMap, namespace, name: "cni-settings" })).data
+      (await fixture.sandbox.tenants[target].client.get({ ...kinds.configMap, namespace, name: "cni-settings" })).data
         .settings,
     );
   const common = { port: 6443, script: "$(date) $(vars.x)" };
@@ -83,20 +83,20 @@ async function platformConverges(scene: Scene) {
     mtu: 1350,
     hubble: true,
   });
-  expect(await scene.list(kinds.helmRepository)).toHaveLength(1);
-  expect(await scene.list(kinds.helmChart)).toHaveLength(4);
+  expect(await fixture.list(kinds.helmRepository)).toHaveLength(1);
+  expect(await fixture.list(kinds.helmChart)).toHaveLength(4);
 
   // One etcd serves the hub and the tenants, so their versions tell what came first.
   const written = async (name: string) =>
-    Number((await eventually(async () => (await scene.events(kinds.addon, name))[0].metadata)).resourceVersion);
+    Number((await eventually(async () => (await fixture.events(kinds.addon, name))[0].metadata)).resourceVersion);
   const running = async (target: string, app: string) =>
-    Math.max(...(await scene.pods(target, app)).map(({ metadata }) => Number(metadata.resourceVersion)));
+    Math.max(...(await fixture.pods(target, app)).map(({ metadata }) => Number(metadata.resourceVersion)));
   expect(await running("a", "cni")).toBeLessThan(await written("one-cert-manager"));
   expect(await running("a", "cert-manager")).toBeLessThan(await written("one-ingress"));
   expect(await running("b", "cert-manager")).toBeLessThan(await written("two-flux-operator"));
 
-  await applyPlatform(scene, "1.1.0");
-  await scene.untilBlueprint("platform", { phase: "Available", ready: "2/2" });
+  await applyPlatform(fixture, "1.1.0");
+  await fixture.untilBlueprint("platform", { phase: "Available", ready: "2/2" });
   expect(await installed("a")).toEqual([
     "cert-manager 2 deployed cert-manager-1.1.0",
     "cni 2 deployed cni-1.1.0",
@@ -108,7 +108,9 @@ async function platformConverges(scene: Scene) {
     "flux-operator 1 deployed flux-operator-1.0.0",
   ]);
   expect(
-    (await scene.list(kinds.addon)).map(({ metadata, status }) => `${metadata.name} ${status.phase} ${status.version}`),
+    (await fixture.list(kinds.addon)).map(
+      ({ metadata, status }) => `${metadata.name} ${status.phase} ${status.version}`,
+    ),
   ).toEqual([
     "one-cert-manager Available 1.1.0",
     "one-cni Available 1.1.0",
@@ -119,7 +121,7 @@ async function platformConverges(scene: Scene) {
   ]);
   // No Event comes twice. A brief phase has none if its write lost to another worker's.
   await eventually(async () =>
-    expect((await scene.events(kinds.addon, "one-cni")).map(({ reason }) => reason).join()).toMatch(
+    expect((await fixture.events(kinds.addon, "one-cni")).map(({ reason }) => reason).join()).toMatch(
       /^(Applying,)?Available,(Applying,)?Available$/,
     ),
   );
@@ -127,10 +129,10 @@ async function platformConverges(scene: Scene) {
 
 export const fleet: Scenarios = {
   "a CNI, cert-manager, ingress and a Flux operator reach two clusters in order, each with its own toggles and values":
-    async (scene) => {
-      await platformConverges(scene);
-      const { kubectl, tender } = scene.sandbox;
-      const scope = ["-n", scene.namespace];
+    async (fixture) => {
+      await platformConverges(fixture);
+      const { kubectl, tender } = fixture.sandbox;
+      const scope = ["-n", fixture.namespace];
       stdoutOf(
         await kubectl([
           "wait",
@@ -157,24 +159,26 @@ export const fleet: Scenarios = {
       ]);
     },
 
-  "an addon may depend on another Blueprint's, and the first Blueprint keeps an addon that two give": async (scene) => {
-    await scene.cluster("one", "a");
-    await scene.blueprint([scene.addon("base", { values: { image: "images.test/slow:1" } })]);
-    await scene.untilAddon("one-base", "Progressing");
-    await scene.blueprint(
-      [scene.addon("app", { dependsOn: ["base"] }), scene.addon("base", { chart: { version: "1.1.0" } })],
+  "an addon may depend on another Blueprint's, and the first Blueprint keeps an addon that two give": async (
+    fixture,
+  ) => {
+    await fixture.cluster("one", "a");
+    await fixture.blueprint([fixture.addon("base", { values: { image: "images.test/slow:1" } })]);
+    await fixture.untilAddon("one-base", "Progressing");
+    await fixture.blueprint(
+      [fixture.addon("app", { dependsOn: ["base"] }), fixture.addon("base", { chart: { version: "1.1.0" } })],
       { name: "apps" },
     );
-    await scene.untilAddon("one-app", { phase: "Waiting", root: "base" });
-    await scene.behave("a", "base", "ok");
-    await scene.untilAddon("one-app", "Available");
-    await scene.untilBlueprint("apps", {
+    await fixture.untilAddon("one-app", { phase: "Waiting", root: "base" });
+    await fixture.behave("a", "base", "ok");
+    await fixture.untilAddon("one-app", "Available");
+    await fixture.untilBlueprint("apps", {
       phase: "Unhealthy",
       reason: "Conflict",
       message: expect.stringMatching(/spec\.addons\[1\]\.name.*platform/),
     });
-    await scene.untilBlueprint("platform", "Available");
-    expect(await scene.revisions("a", "base")).toEqual(["1 deployed"]);
+    await fixture.untilBlueprint("platform", "Available");
+    expect(await fixture.revisions("a", "base")).toEqual(["1 deployed"]);
   },
 };
 

@@ -2,48 +2,48 @@ import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { eventually, stdoutOf } from "../../sandbox/processes.ts";
 import { customKind } from "../../support/custom-kind.ts";
-import { containing, image, type Scene } from "../../support/fixture.ts";
+import { containing, type Fixture, image } from "../../support/fixture.ts";
 import { plainReleases } from "../../support/plain-releases.ts";
 import { startProxy } from "../../support/proxy.ts";
 import type { Scenarios } from "../suite.ts";
 import { job } from "./pods.ts";
 
-async function story(scene: Scene, target?: string) {
-  const plain = await plainReleases(scene, target);
+async function story(fixture: Fixture, target?: string) {
+  const plain = await plainReleases(fixture, target);
   await plain.policy();
   await plain.stallChain();
-  const uids = async () => (await scene.pods(target ?? "hub", "cni")).map(({ metadata }) => metadata.uid);
+  const uids = async () => (await fixture.pods(target ?? "hub", "cni")).map(({ metadata }) => metadata.uid);
   const before = await uids();
-  await scene.behave(target ?? "hub", "cni", "ok");
+  await fixture.behave(target ?? "hub", "cni", "ok");
   await plain.expectHealedByOneForce();
   expect(await uids()).toEqual(before);
   await eventually(async () => expect(await plain.reasons("cni")).toEqual(["Forced", "Recovered"]));
   return plain;
 }
 
-async function untilPerson(scene: Scene, name: string, text: RegExp) {
+async function untilPerson(fixture: Fixture, name: string, text: RegExp) {
   const calls = async () =>
-    (await scene.events(kinds.helmRelease, name)).filter(({ reason }) => reason === "NeedsPerson");
+    (await fixture.events(kinds.helmRelease, name)).filter(({ reason }) => reason === "NeedsPerson");
   await eventually(async () =>
     expect(await calls()).toMatchObject([{ type: "Warning", message: expect.stringMatching(text) }]),
   );
-  expect(JSON.stringify((await scene.release(name)).metadata.annotations ?? {})).not.toMatch(/forceAt|resetAt/);
+  expect(JSON.stringify((await fixture.release(name)).metadata.annotations ?? {})).not.toMatch(/forceAt|resetAt/);
 }
 
 export const healing: Scenarios = {
-  "a stalled chain on the hub ends Ready by one force on its root, and passes `check`": async (scene) => {
-    const plain = await story(scene);
-    expect((await scene.events(kinds.helmRelease, "cni"))[0].message).toContain("runs no post-install hook");
+  "a stalled chain on the hub ends Ready by one force on its root, and passes `check`": async (fixture) => {
+    const plain = await story(fixture);
+    expect((await fixture.events(kinds.helmRelease, "cni"))[0].message).toContain("runs no post-install hook");
     expect(await plain.tender("check")).toMatchObject({ code: 0, stdout: "Passed: 5 releases ready.\n" });
   },
 
-  "so does one on a remote target": async (scene) => void (await story(scene, "b")),
+  "so does one on a remote target": async (fixture) => void (await story(fixture, "b")),
 
   "without a HealPolicy a foreign release is explained and never written to, and under Report it gets only an Event":
-    async (scene) => {
-      const plain = await plainReleases(scene);
+    async (fixture) => {
+      const plain = await plainReleases(fixture);
       await plain.stallChain();
-      await scene.behave("hub", "cni", "ok");
+      await fixture.behave("hub", "cni", "ok");
       await eventually(async () =>
         expect(await plain.explain("cni")).toMatchObject({ cause: "PodsRecovered", action: "Force" }),
       );
@@ -55,54 +55,54 @@ export const healing: Scenarios = {
 
       await plain.policy({ mode: "Report" });
       await eventually(async () => expect(await plain.reasons("cni")).toEqual(["WouldHeal"]));
-      expect(scene.writes("helmreleases")).toEqual([]);
+      expect(fixture.writes("helmreleases")).toEqual([]);
       await plain.policy({ mode: "Heal" });
       await plain.expectHealedByOneForce();
     },
 
-  "a permanent cause, and a release that Flux could uninstall, get a person and no retry": async (scene) => {
-    const plain = await plainReleases(scene);
+  "a permanent cause, and a release that Flux could uninstall, get a person and no retry": async (fixture) => {
+    const plain = await plainReleases(fixture);
     await plain.policy();
     await plain.slow("database", { upgrade: { remediation: { retries: 1, strategy: "uninstall" } } });
     await plain.release("dns");
     await plain.until("dns", "Ready");
     await plain.release("dns", { values: { app: "renamed" } });
-    await untilPerson(scene, "dns", /^ImmutableField: .*Deployment.*"dns".*spec\.selector/);
+    await untilPerson(fixture, "dns", /^ImmutableField: .*Deployment.*"dns".*spec\.selector/);
 
     await plain.until("database", "Stalled");
-    await scene.behave("hub", "database", "ok");
-    await untilPerson(scene, "database", /could uninstall it.*strategy is uninstall/);
-    expect(await scene.revisions("hub", "database")).toEqual(["1 failed"]);
+    await fixture.behave("hub", "database", "ok");
+    await untilPerson(fixture, "database", /could uninstall it.*strategy is uninstall/);
+    expect(await fixture.revisions("hub", "database")).toEqual(["1 failed"]);
   },
 
-  "a suspended release is reported, and resumed only under resumeSuspendedAfter": async (scene) => {
-    const plain = await plainReleases(scene);
+  "a suspended release is reported, and resumed only under resumeSuspendedAfter": async (fixture) => {
+    const plain = await plainReleases(fixture);
     await plain.release("dns");
     await plain.until("dns", "Ready");
-    stdoutOf(await scene.sandbox.flux(["suspend", "helmrelease", "dns", "-n", scene.namespace]));
+    stdoutOf(await fixture.sandbox.flux(["suspend", "helmrelease", "dns", "-n", fixture.namespace]));
     await plain.policy();
-    await untilPerson(scene, "dns", /suspended since .*by field manager flux.*flux resume helmrelease dns/);
-    expect(scene.writes("helmreleases")).toEqual([]);
+    await untilPerson(fixture, "dns", /suspended since .*by field manager flux.*flux resume helmrelease dns/);
+    expect(fixture.writes("helmreleases")).toEqual([]);
 
     await plain.policy({ resumeSuspendedAfter: "8s" });
     await eventually(async () => expect(await plain.reasons("dns")).toContain("Resumed"));
-    expect((await scene.release("dns")).spec.suspend).toBeUndefined();
+    expect((await fixture.release("dns")).spec.suspend).toBeUndefined();
   },
 
   "`check` fails a release that is Ready after a reinstall, even once a policy has stopped the loop and so reset Flux's counters":
-    async (scene) => {
-      const plain = await plainReleases(scene);
+    async (fixture) => {
+      const plain = await plainReleases(fixture);
       const looping = { install: { timeout: "7s", remediation: { retries: -1 } } };
       const reinstalled = (name: string) =>
-        eventually(async () => expect((await scene.release(name)).status.installFailures).toBeGreaterThan(0));
+        eventually(async () => expect((await fixture.release(name)).status.installFailures).toBeGreaterThan(0));
       // The image's name cannot change without a new spec, so the pod waits for a Secret instead.
       await plain.slow("csi", { ...looping, values: { envSecret: "late" } });
       await plain.until("csi", "Remediated");
       await reinstalled("csi");
-      await scene.apply(kinds.secret, "late", {});
+      await fixture.apply(kinds.secret, "late", {});
       await plain.until("csi", "Ready");
       await eventually(async () =>
-        expect((await scene.release("csi")).status.history).toMatchObject([{ version: 1, status: "deployed" }]),
+        expect((await fixture.release("csi")).status.history).toMatchObject([{ version: 1, status: "deployed" }]),
       );
       expect(await plain.tender("check", "csi")).toMatchObject({
         code: 1,
@@ -113,9 +113,9 @@ export const healing: Scenarios = {
       await plain.until("stopped", "Remediated");
       await plain.policy({ stopReinstallLoops: true });
       await eventually(async () => expect(await plain.reasons("stopped")).toContain("LoopStopped"));
-      await scene.apply(kinds.secret, "later", {});
+      await fixture.apply(kinds.secret, "later", {});
       await plain.until("stopped", "Ready");
-      await eventually(async () => expect((await scene.release("stopped")).status.installFailures).toBeUndefined());
+      await eventually(async () => expect((await fixture.release("stopped")).status.installFailures).toBeUndefined());
       await eventually(async () =>
         expect(await plain.tender("check", "stopped")).toMatchObject({
           code: 1,
@@ -124,74 +124,76 @@ export const healing: Scenarios = {
       );
     },
 
-  "a dead cluster is one finding and costs no attempt, and its releases are nudged when it answers": async (scene) => {
-    const plain = await plainReleases(scene, "a");
-    const proxy = await startProxy(scene.sandbox.tenants.a.port, scene.sandbox.ground.signal);
+  "a dead cluster is one finding and costs no attempt, and its releases are nudged when it answers": async (
+    fixture,
+  ) => {
+    const plain = await plainReleases(fixture, "a");
+    const proxy = await startProxy(fixture.sandbox.tenants.a.port, fixture.sandbox.testEnv.signal);
     proxy.down();
-    await scene.kubeconfigSecret("target", "a", `https://127.0.0.1:${proxy.port}`);
+    await fixture.kubeconfigSecret("target", "a", `https://127.0.0.1:${proxy.port}`);
     await plain.policy();
     for (const name of ["cni", "csi"]) await plain.release(name);
     for (const name of ["cni", "csi"]) await plain.until(name, "Ready", { reason: "StateError" });
     expect(stdoutOf(await plain.tender("explain"))).toMatch(
       /^2 releases: TargetUnreachable\n.*1 root cause, 0 for a person/s,
     );
-    expect(scene.writes("helmreleases")).toEqual([]);
+    expect(fixture.writes("helmreleases")).toEqual([]);
     proxy.up();
     for (const name of ["cni", "csi"]) await plain.until(name, "Ready");
   },
 
-  "Tender's own release is retried as soon as its kind is served": async (scene) => {
+  "Tender's own release is retried as soon as its kind is served": async (fixture) => {
     const certificate = customKind("late.test", "Certificate");
-    await scene.cluster("one", "b");
-    await scene.blueprint([
-      scene.addon("ingress", {
+    await fixture.cluster("one", "b");
+    await fixture.blueprint([
+      fixture.addon("ingress", {
         values: { extra: [{ ...certificate.kind, metadata: { name: "tls" }, status: { done: true } }] },
       }),
     ]);
-    await scene.untilAddon("one-ingress", { phase: "Unhealthy", message: containing("Certificate") });
-    await certificate.serve(scene.sandbox.tenants.b.client);
-    await scene.untilAddon("one-ingress", "Available");
-    expect((await scene.events(kinds.helmRelease, "one-ingress"))[0]).toMatchObject({
+    await fixture.untilAddon("one-ingress", { phase: "Unhealthy", message: containing("Certificate") });
+    await certificate.serve(fixture.sandbox.tenants.b.client);
+    await fixture.untilAddon("one-ingress", "Available");
+    expect((await fixture.events(kinds.helmRelease, "one-ingress"))[0]).toMatchObject({
       reason: "Nudged",
       message: containing("Certificate"),
     });
   },
 
   "Tender's own release is retried as soon as its slow hook ends, and its Addon keeps the hook's name": async (
-    scene,
+    fixture,
   ) => {
     const extra = [job("db-seed", "slow", { annotations: { "helm.sh/hook": "post-install" } })];
-    await scene.cluster("one", "b");
-    await scene.blueprint([scene.addon("db", { timeout: "4s", values: { extra } })]);
-    await scene.untilAddon("one-db", { phase: "Unhealthy", reason: "InstallFailed" });
-    await scene.behave("b", "db-seed", "ok");
-    await scene.untilAddon("one-db", "Available");
-    expect((await scene.events(kinds.helmRelease, "one-db"))[0]).toMatchObject({
+    await fixture.cluster("one", "b");
+    await fixture.blueprint([fixture.addon("db", { timeout: "4s", values: { extra } })]);
+    await fixture.untilAddon("one-db", { phase: "Unhealthy", reason: "InstallFailed" });
+    await fixture.behave("b", "db-seed", "ok");
+    await fixture.untilAddon("one-db", "Available");
+    expect((await fixture.events(kinds.helmRelease, "one-db"))[0]).toMatchObject({
       reason: "Nudged",
       message: containing("runs no post-install hook"),
     });
-    await scene.untilCondition(kinds.addon, "one-db", "InstallHookFailed", { message: containing("db-seed") });
+    await fixture.untilCondition(kinds.addon, "one-db", "InstallHookFailed", { message: containing("db-seed") });
   },
 
-  "a webhook that stays down gets bounded attempts and Secrets, and then a person": async (scene) => {
-    const { client } = scene.sandbox.tenants.b;
+  "a webhook that stays down gets bounded attempts and Secrets, and then a person": async (fixture) => {
+    const { client } = fixture.sandbox.tenants.b;
     const hook = {
       name: "validate.policy.test",
       admissionReviewVersions: ["v1"],
       sideEffects: "None",
       clientConfig: { url: "https://127.0.0.1:9/" },
-      namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": scene.namespace } },
+      namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": fixture.namespace } },
       rules: [{ apiGroups: ["apps"], apiVersions: ["v1"], operations: ["CREATE"], resources: ["deployments"] }],
     };
     const configuration = { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingWebhookConfiguration" };
-    await client.create({ ...configuration, metadata: { name: scene.namespace }, webhooks: [hook] });
-    await scene.apply(kinds.healPolicy, "tuned", { spec: { maxAttempts: 2 } });
-    await scene.cluster("one", "b");
-    await scene.blueprint([
-      scene.addon("ingress", { values: { image: image("ok") }, chart: { release: { maxHistory: 2 } } }),
+    await client.create({ ...configuration, metadata: { name: fixture.namespace }, webhooks: [hook] });
+    await fixture.apply(kinds.healPolicy, "tuned", { spec: { maxAttempts: 2 } });
+    await fixture.cluster("one", "b");
+    await fixture.blueprint([
+      fixture.addon("ingress", { values: { image: image("ok") }, chart: { release: { maxHistory: 2 } } }),
     ]);
     const events = async () =>
-      (await scene.events(kinds.helmRelease, "one-ingress")).map(({ reason, message }) => `${reason} ${message}`);
+      (await fixture.events(kinds.helmRelease, "one-ingress")).map(({ reason, message }) => `${reason} ${message}`);
     await eventually(async () =>
       expect(await events()).toEqual(
         [/^Nudged .*Attempt 1/, /^Nudged .*Attempt 2/, /^NeedsPerson .*gave up after 2 attempts/].map((pattern) =>
@@ -199,18 +201,18 @@ export const healing: Scenarios = {
         ),
       ),
     );
-    expect((await scene.revisions("b", "ingress")).length).toBeLessThanOrEqual(2);
+    expect((await fixture.revisions("b", "ingress")).length).toBeLessThanOrEqual(2);
 
-    await client.delete({ ...configuration, name: scene.namespace });
-    await scene.blueprint([scene.addon("ingress", { values: { image: image("ok", 2) } })]);
-    await scene.untilAddon("one-ingress", "Available");
+    await client.delete({ ...configuration, name: fixture.namespace });
+    await fixture.blueprint([fixture.addon("ingress", { values: { image: image("ok", 2) } })]);
+    await fixture.untilAddon("one-ingress", "Available");
   },
 
-  "`explain` and `check` show an Addon that has no release yet": async (scene) => {
-    await scene.cluster("one", undefined);
-    await scene.blueprint([scene.addon("dns")]);
-    await scene.untilAddon("one-dns", { reason: "KubeconfigMissing" });
-    const tender = (command: string) => scene.sandbox.tender([command, "-n", scene.namespace]);
+  "`explain` and `check` show an Addon that has no release yet": async (fixture) => {
+    await fixture.cluster("one", undefined);
+    await fixture.blueprint([fixture.addon("dns")]);
+    await fixture.untilAddon("one-dns", { reason: "KubeconfigMissing" });
+    const tender = (command: string) => fixture.sandbox.tender([command, "-n", fixture.namespace]);
     expect(stdoutOf(await tender("explain"))).toMatch(
       /Addon \S+one-dns: Waiting, KubeconfigMissing\n {2}waits for Secret.*1 Addon not Available/s,
     );
@@ -219,9 +221,9 @@ export const healing: Scenarios = {
 };
 
 export const healingScrambled: Scenarios = {
-  "a stalled chain still gets one force": async (scene) => void (await story(scene)),
+  "a stalled chain still gets one force": async (fixture) => void (await story(fixture)),
 };
 
 export const healingBySweep: Scenarios = {
-  "a stalled chain ends Ready by one force on its root": async (scene) => void (await story(scene)),
+  "a stalled chain ends Ready by one force on its root": async (fixture) => void (await story(fixture)),
 };

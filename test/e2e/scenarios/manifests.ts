@@ -8,7 +8,7 @@ import { parseYaml, printYaml } from "../../../lib/util/yaml.ts";
 import { eventually } from "../../sandbox/processes.ts";
 import { ROOT } from "../../sandbox/programs.ts";
 import { customKind } from "../../support/custom-kind.ts";
-import { containing, image, type Scene } from "../../support/fixture.ts";
+import { containing, type Fixture, image } from "../../support/fixture.ts";
 import type { Scenarios } from "../suite.ts";
 
 /** How long the late CRD stays away: far past its addon's timeout. */
@@ -29,47 +29,47 @@ export const workload = (kind: string, name: string, behaviour = "ok", container
   },
 });
 
-function serve({ sandbox: { charts }, namespace }: Scene, name: string, body: string) {
+function serve({ sandbox: { charts }, namespace }: Fixture, name: string, body: string) {
   charts.files.set(`/${namespace}/${name}`, { body });
   return `${charts.url}/${namespace}/${name}`;
 }
 
 export const manifests: Scenarios = {
-  "a custom resource whose CRD comes late waits with no deadline, and is applied unaided": async (scene) => {
+  "a custom resource whose CRD comes late waits with no deadline, and is applied unaided": async (fixture) => {
     const widget = customKind("late.manifests.test", "Widget");
-    await scene.cluster("one", "a");
-    await scene.blueprint([
-      scene.manifest(
+    await fixture.cluster("one", "a");
+    await fixture.blueprint([
+      fixture.manifest(
         "widgets",
         [configMap("early"), { ...widget.kind, metadata: { name: "w" }, status: { up: true } }],
         { timeout: "2s" },
       ),
     ]);
     const waits = { phase: "Waiting", reason: "KindNotServed", message: containing("Widget") };
-    await scene.untilAddon("one-widgets", waits);
-    expect(await scene.onTarget("a", kinds.configMap, "early")).toBeDefined();
+    await fixture.untilAddon("one-widgets", waits);
+    expect(await fixture.onTarget("a", kinds.configMap, "early")).toBeDefined();
     // The passing of time is what is tested here.
     await sleep(LATE_MS);
-    await scene.untilAddon("one-widgets", waits, 0);
-    await widget.serve(scene.sandbox.tenants.a.client);
-    await scene.untilAddon("one-widgets", "Available");
-    expect((await scene.events(kinds.addon, "one-widgets")).map(({ reason }) => reason).slice(0, 1)).toEqual([
+    await fixture.untilAddon("one-widgets", waits, 0);
+    await widget.serve(fixture.sandbox.tenants.a.client);
+    await fixture.untilAddon("one-widgets", "Available");
+    expect((await fixture.events(kinds.addon, "one-widgets")).map(({ reason }) => reason).slice(0, 1)).toEqual([
       "KindNotServed",
     ]);
   },
 
   "a namespace is Available at once, a DaemonSet once its pods run, and a YAML error is named by its line with one Event":
-    async (scene) => {
-      const url = serve(scene, "broken.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n\tname: tabbed\n");
-      await scene.cluster("one", "a");
+    async (fixture) => {
+      const url = serve(fixture, "broken.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n\tname: tabbed\n");
+      await fixture.cluster("one", "a");
       const addons = [
-        scene.manifest("space", [{ ...kinds.namespace, metadata: { name: `${scene.namespace}-$(cluster.name)` } }]),
-        scene.manifest("agent", [workload("DaemonSet", "agent", "slow")]),
+        fixture.manifest("space", [{ ...kinds.namespace, metadata: { name: `${fixture.namespace}-$(cluster.name)` } }]),
+        fixture.manifest("agent", [workload("DaemonSet", "agent", "slow")]),
       ];
-      await scene.blueprint([...addons, scene.manifest("broken", { url })]);
-      await scene.untilAddon("one-space", "Available");
-      expect(await scene.onTarget("a", kinds.namespace, `${scene.namespace}-one`)).toBeDefined();
-      await scene.untilAddon("one-agent", {
+      await fixture.blueprint([...addons, fixture.manifest("broken", { url })]);
+      await fixture.untilAddon("one-space", "Available");
+      expect(await fixture.onTarget("a", kinds.namespace, `${fixture.namespace}-one`)).toBeDefined();
+      await fixture.untilAddon("one-agent", {
         phase: "Progressing",
         message: expect.stringMatching(/pod \S+agent-\w+ is not ready/),
       });
@@ -79,23 +79,25 @@ export const manifests: Scenarios = {
         message: containing("spec.addons[2].manifest.url: line 4"),
       };
       await Promise.all([
-        scene.untilAddon("one-broken", error),
-        scene.untilCluster("one", error),
-        scene.untilBlueprint("platform", error),
+        fixture.untilAddon("one-broken", error),
+        fixture.untilCluster("one", error),
+        fixture.untilBlueprint("platform", error),
       ]);
 
-      await scene.behave("a", "agent", "ok");
-      await scene.untilAddon("one-agent", "Available");
-      expect((await scene.events(kinds.addon, "one-broken")).map(({ reason }) => reason)).toEqual(["InvalidManifest"]);
-      await scene.blueprint([...addons, scene.manifest("broken", { objects: "a: 1\n---\n[" })]);
-      await scene.untilBlueprint("platform", {
+      await fixture.behave("a", "agent", "ok");
+      await fixture.untilAddon("one-agent", "Available");
+      expect((await fixture.events(kinds.addon, "one-broken")).map(({ reason }) => reason)).toEqual([
+        "InvalidManifest",
+      ]);
+      await fixture.blueprint([...addons, fixture.manifest("broken", { objects: "a: 1\n---\n[" })]);
+      await fixture.untilBlueprint("platform", {
         phase: "Unhealthy",
         message: containing("spec.addons[2].manifest.objects: line 3"),
       });
     },
 
-  "a Calico-sized manifest arrives exactly as written, its CRDs before their resources": async (scene) => {
-    const { client } = scene.sandbox.tenants.b;
+  "a Calico-sized manifest arrives exactly as written, its CRDs before their resources": async (fixture) => {
+    const { client } = fixture.sandbox.tenants.b;
     const pools = Array.from({ length: 20 }, (_, index) => customKind("large.manifests.test", `Pool${index}`));
     const rules = Object.fromEntries(Array.from({ length: 4700 }, (_, index) => [`rule-${index}`, "allow"]));
     const ingress = [
@@ -113,42 +115,42 @@ export const manifests: Scenarios = {
       "---\napiVersion: v1\nkind: Secret\nmetadata: {name: key, creationTimestamp: null}\nimmutable: no\nstringData: {day: 2026-01-01}\n";
     const body = `\uFEFF${printYaml(objects)}${secret}`.replaceAll("\n", "\r\n");
     expect(body.split("\n").length).toBeGreaterThan(5000);
-    await scene.cluster("one", "b");
-    await scene.blueprint([
-      scene.manifest("calico", {
-        url: serve(scene, "calico.yaml", body),
+    await fixture.cluster("one", "b");
+    await fixture.blueprint([
+      fixture.manifest("calico", {
+        url: serve(fixture, "calico.yaml", body),
         digest: `sha256:${createHash("sha256").update(body).digest("hex")}`,
       }),
     ]);
-    await scene.untilAddon("one-calico", "Available");
-    const narrow = await scene.onTarget("b", policy, "narrow");
+    await fixture.untilAddon("one-calico", "Available");
+    const narrow = await fixture.onTarget("b", policy, "narrow");
     expect([narrow.spec.ingress, narrow.metadata.labels, narrow.metadata.annotations]).toEqual([
       ingress,
       undefined,
       undefined,
     ]);
-    expect(await scene.onTarget("b", kinds.secret, "key")).toMatchObject({
+    expect(await fixture.onTarget("b", kinds.secret, "key")).toMatchObject({
       immutable: false,
       data: { day: btoa("2026-01-01") },
     });
-    expect(await client.get({ ...pools[0].kind, namespace: scene.namespace, name: "default" })).toBeDefined();
+    expect(await client.get({ ...pools[0].kind, namespace: fixture.namespace, name: "default" })).toBeDefined();
   },
 
   "what leaves a manifest is pruned, except Namespaces, CRDs and claims, and a new namespace is held": async (
-    scene,
+    fixture,
   ) => {
     const { crd } = customKind("kept.manifests.test", "Kept");
     const claim = { apiVersion: "v1", kind: "PersistentVolumeClaim" };
-    const space = { ...kinds.namespace, metadata: { name: `${scene.namespace}-kept` } };
+    const space = { ...kinds.namespace, metadata: { name: `${fixture.namespace}-kept` } };
     const data = {
       ...claim,
       metadata: { name: "data" },
       spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
     };
     const account = { apiVersion: "v1", kind: "ServiceAccount" };
-    await scene.cluster("one", "a");
-    await scene.blueprint([
-      scene.manifest("app", [
+    await fixture.cluster("one", "a");
+    await fixture.blueprint([
+      fixture.manifest("app", [
         crd,
         space,
         data,
@@ -157,17 +159,17 @@ export const manifests: Scenarios = {
         { ...account, metadata: { name: "bare" } },
       ]),
     ]);
-    await scene.untilAddon("one-app", { reason: "ClaimPending" });
+    await fixture.untilAddon("one-app", { reason: "ClaimPending" });
 
-    await scene.blueprint([scene.manifest("app", [configMap("stays")])]);
+    await fixture.blueprint([fixture.manifest("app", [configMap("stays")])]);
     await eventually(async () =>
-      expect((await scene.get(kinds.addon, "one-app")).spec.manifest.inventory.map(({ name }) => name)).toEqual([
+      expect((await fixture.get(kinds.addon, "one-app")).spec.manifest.inventory.map(({ name }) => name)).toEqual([
         "stays",
       ]),
     );
-    await scene.untilAddon("one-app", "Available");
-    expect((await scene.onTarget("a", kinds.configMap, "stays")).data).toEqual({ a: "1" });
-    const present = async (kind, name) => !!(await scene.onTarget("a", kind, name));
+    await fixture.untilAddon("one-app", "Available");
+    expect((await fixture.onTarget("a", kinds.configMap, "stays")).data).toEqual({ a: "1" });
+    const present = async (kind, name) => !!(await fixture.onTarget("a", kind, name));
     expect(
       await Promise.all([
         present(kinds.configMap, "goes"),
@@ -178,81 +180,81 @@ export const manifests: Scenarios = {
       ]),
     ).toEqual([false, false, true, true, true]);
 
-    await scene.blueprint([scene.manifest("app", [configMap("stays")], { namespace: space.metadata.name })]);
-    await scene.untilAddon("one-app", { reason: "ReinstallHeld" });
+    await fixture.blueprint([fixture.manifest("app", [configMap("stays")], { namespace: space.metadata.name })]);
+    await fixture.untilAddon("one-app", { reason: "ReinstallHeld" });
     expect(await present(kinds.configMap, "stays")).toBe(true);
-    await scene.approve("platform", 1);
+    await fixture.approve("platform", 1);
     await eventually(async () => expect(await present(kinds.configMap, "stays")).toBe(false));
-    await scene.untilBlueprint("platform", "Available");
+    await fixture.untilBlueprint("platform", "Available");
   },
 
-  "a URL's content is pinned for the revision, and a private address is refused": async (scene) => {
-    const url = serve(scene, "latest.yaml", printYaml([configMap("pinned")]));
-    await scene.cluster("one", "a");
-    await scene.blueprint([scene.manifest("app", { url })]);
-    await scene.untilBlueprint("platform", "Available");
-    serve(scene, "latest.yaml", printYaml([configMap("pinned", { a: "2" })]));
-    await scene.cluster("two", "b");
-    await scene.untilBlueprint("platform", { ready: "2/2" });
-    expect((await scene.onTarget("b", kinds.configMap, "pinned")).data).toEqual({ a: "1" });
+  "a URL's content is pinned for the revision, and a private address is refused": async (fixture) => {
+    const url = serve(fixture, "latest.yaml", printYaml([configMap("pinned")]));
+    await fixture.cluster("one", "a");
+    await fixture.blueprint([fixture.manifest("app", { url })]);
+    await fixture.untilBlueprint("platform", "Available");
+    serve(fixture, "latest.yaml", printYaml([configMap("pinned", { a: "2" })]));
+    await fixture.cluster("two", "b");
+    await fixture.untilBlueprint("platform", { ready: "2/2" });
+    expect((await fixture.onTarget("b", kinds.configMap, "pinned")).data).toEqual({ a: "1" });
 
-    await scene.blueprint([scene.manifest("app", { url: url.replace("127.0.0.1", "127.0.0.2") })]);
-    await scene.untilBlueprint("platform", {
+    await fixture.blueprint([fixture.manifest("app", { url: url.replace("127.0.0.1", "127.0.0.2") })]);
+    await fixture.untilBlueprint("platform", {
       phase: "Unhealthy",
       reason: "ManifestUnavailable",
       message: containing("--allow-fetch"),
     });
-    expect(await scene.onTarget("a", kinds.configMap, "pinned")).toBeDefined();
+    expect(await fixture.onTarget("a", kinds.configMap, "pinned")).toBeDefined();
   },
 
-  "an object that the target refuses is named, and nothing is pruned meanwhile": async (scene) => {
-    await scene.cluster("one", "b");
-    await scene.blueprint([scene.manifest("app", [configMap("old")])]);
-    await scene.untilBlueprint("platform", "Available");
-    await scene.blueprint([scene.manifest("app", [{ ...configMap("new"), dta: {} }])]);
-    await scene.untilBlueprint("platform", {
+  "an object that the target refuses is named, and nothing is pruned meanwhile": async (fixture) => {
+    await fixture.cluster("one", "b");
+    await fixture.blueprint([fixture.manifest("app", [configMap("old")])]);
+    await fixture.untilBlueprint("platform", "Available");
+    await fixture.blueprint([fixture.manifest("app", [{ ...configMap("new"), dta: {} }])]);
+    await fixture.untilBlueprint("platform", {
       phase: "Unhealthy",
       reason: "ApplyFailed",
       message: expect.stringMatching(/ConfigMap \S+new: .*dta/),
     });
-    expect(await scene.onTarget("b", kinds.configMap, "old")).toBeDefined();
-    await scene.blueprint([scene.manifest("app", [configMap("old")])]);
-    await scene.untilBlueprint("platform", "Available");
+    expect(await fixture.onTarget("b", kinds.configMap, "old")).toBeDefined();
+    await fixture.blueprint([fixture.manifest("app", [configMap("old")])]);
+    await fixture.untilBlueprint("platform", "Available");
   },
 };
 
 export const examples: Scenarios = {
   "the example takes a bare tenant to a CNI, the Flux Operator and a FluxInstance, with the sandbox's charts in place of theirs":
-    async (scene) => {
+    async (fixture) => {
       const [blueprint, cluster] = parseYaml(readFileSync(join(ROOT, "examples/flux-as-an-addon.yaml"), "utf8")).map(
         ({ data }) => data.spec,
       );
       const instance = customKind("fluxcd.controlplane.io", "FluxInstance");
-      const [cni, operator, flux] = blueprint.addons.map((addon) => ({ ...addon, namespace: scene.namespace }));
+      const [cni, operator, flux] = blueprint.addons.map((addon) => ({ ...addon, namespace: fixture.namespace }));
       const addons = [
-        { ...cni, chart: scene.addon("").chart },
-        { ...operator, chart: scene.addon("", { values: { extra: [instance.crd] } }).chart },
+        { ...cni, chart: fixture.addon("").chart },
+        { ...operator, chart: fixture.addon("", { values: { extra: [instance.crd] } }).chart },
         flux,
       ];
-      await scene.blueprint(addons, { variables: blueprint.variables });
-      await scene.cluster("one", "b", { variables: cluster.variables });
-      await scene.untilAddon("one-flux", { phase: "Progressing", message: containing("has no status yet") });
-      expect((await scene.onTarget("b", instance.kind, "flux")).spec).toEqual({
+      await fixture.blueprint(addons, { variables: blueprint.variables });
+      await fixture.cluster("one", "b", { variables: cluster.variables });
+      await fixture.untilAddon("one-flux", { phase: "Progressing", message: containing("has no status yet") });
+      expect((await fixture.onTarget("b", instance.kind, "flux")).spec).toEqual({
         distribution: { version: "2.8.x", registry: "ghcr.io/fluxcd" },
         components: ["source-controller", "helm-controller"],
         cluster: { domain: "harvey.local" },
       });
-      await scene.sandbox.tenants.b.client.mergePatch(
-        { ...instance.kind, namespace: scene.namespace, name: "flux" },
+      await fixture.sandbox.tenants.b.client.mergePatch(
+        { ...instance.kind, namespace: fixture.namespace, name: "flux" },
         { status: { conditions: [{ type: "Ready", status: "True" }] } },
       );
-      await scene.untilBlueprint("platform", "Available");
+      await fixture.untilBlueprint("platform", "Available");
     },
 };
 
 export const manifestsLater: Scenarios = {
-  "drift is corrected, or kept, and a field that someone added stays either way": async (scene) => {
-    const { client } = scene.sandbox.tenants.a;
+  "drift is corrected, or kept, and a field that someone added stays either way": async (fixture) => {
+    const { client } = fixture.sandbox.tenants.a;
     const instance = customKind("drift.manifests.test", "Instance");
     await instance.serve(client);
     const objects = (name: string, version: string) => [
@@ -272,28 +274,28 @@ export const manifestsLater: Scenarios = {
       configMap(name),
     ];
     const platform = (version: string) =>
-      scene.blueprint([
-        scene.manifest("correct", objects("correct", version)),
-        scene.manifest("keep", objects("keep", version), { onDrift: "Keep" }),
+      fixture.blueprint([
+        fixture.manifest("correct", objects("correct", version)),
+        fixture.manifest("keep", objects("keep", version), { onDrift: "Keep" }),
       ]);
-    await scene.cluster("one", "a");
+    await fixture.cluster("one", "a");
     await platform("1");
-    await scene.untilBlueprint("platform", "Available");
+    await fixture.untilBlueprint("platform", "Available");
 
     for (const name of ["keep", "correct"]) {
-      const at = { namespace: scene.namespace, name };
+      const at = { namespace: fixture.namespace, name };
       await client.mergePatch(
         { ...instance.kind, ...at },
         { spec: { distribution: { registry: "mine" }, cluster: { domain: "mine" }, added: true } },
       );
-      const { code } = await scene.sandbox.kubectl([
+      const { code } = await fixture.sandbox.kubectl([
         "set",
         "env",
         `deployment/${name}`,
         "MODE=mine",
         "ADDED=yes",
         "-n",
-        scene.namespace,
+        fixture.namespace,
         "--context",
         "a",
       ]);
@@ -302,24 +304,24 @@ export const manifestsLater: Scenarios = {
     }
     const expectState = (name: string, version: string, owner: string) =>
       eventually(async () => {
-        expect((await scene.onTarget("a", instance.kind, name)).spec).toEqual({
+        expect((await fixture.onTarget("a", instance.kind, name)).spec).toEqual({
           distribution: { version, registry: owner },
           cluster: { domain: owner },
           added: true,
         });
-        const { env } = (await scene.onTarget("a", kinds.deployment, name)).spec.template.spec.containers[0];
+        const { env } = (await fixture.onTarget("a", kinds.deployment, name)).spec.template.spec.containers[0];
         expect(Object.fromEntries(env.map((each) => [each.name, each.value]))).toEqual({
           VERSION: version,
           MODE: owner,
           ADDED: "yes",
         });
-        expect(await scene.onTarget("a", kinds.configMap, name)).toBeDefined();
+        expect(await fixture.onTarget("a", kinds.configMap, name)).toBeDefined();
       });
     await expectState("correct", "1", "ours");
     await expectState("keep", "1", "mine");
     await platform("2");
     await expectState("correct", "2", "ours");
     await expectState("keep", "2", "mine");
-    await scene.untilBlueprint("platform", "Available");
+    await fixture.untilBlueprint("platform", "Available");
   },
 };

@@ -8,11 +8,11 @@ import type { Scenarios } from "../suite.ts";
 const summary = ({ verb, requestURI }) => `${verb} ${requestURI}`;
 
 export const promises: Scenarios = {
-  "promise 5: at rest, reconciling everything again makes no write": async (scene) => {
-    const { hub } = scene.sandbox;
-    await scene.blueprint([scene.addon("dns")]);
-    await scene.cluster("one", "a");
-    await scene.untilBlueprint("platform", "Available");
+  "promise 5: at rest, reconciling everything again makes no write": async (fixture) => {
+    const { hub } = fixture.sandbox;
+    await fixture.blueprint([fixture.addon("dns")]);
+    await fixture.cluster("one", "a");
+    await fixture.untilBlueprint("platform", "Available");
 
     const objects = (
       await Promise.all([kinds.targetCluster, kinds.blueprint].map((kind) => hub.client.list(kind)))
@@ -33,7 +33,7 @@ export const promises: Scenarios = {
     }
     await reconcileAll(2);
     const targetWrites = () =>
-      Object.values(scene.sandbox.tenants).flatMap((tenant) => tenant.audit().filter(isWrite).map(summary));
+      Object.values(fixture.sandbox.tenants).flatMap((tenant) => tenant.audit().filter(isWrite).map(summary));
     const before = targetWrites();
     expect((await reconcileAll(2)).filter(isWrite).map(summary)).toEqual([]);
     expect(targetWrites()).toEqual(before);

@@ -7,20 +7,20 @@ const nudge = { metadata: { annotations: { "reconcile.fluxcd.io/requestedAt": "n
 
 export const sources: Scenarios = {
   "charts come from an OCI registry, an existing source and an existing chart, with values from a Secret": async (
-    scene,
+    fixture,
   ) => {
-    const { charts } = scene.sandbox;
-    await scene.apply(kinds.secret, "registry-ca", { stringData: { "ca.crt": charts.ca } });
-    await scene.apply(kinds.secret, "one-values", {
+    const { charts } = fixture.sandbox;
+    await fixture.apply(kinds.secret, "registry-ca", { stringData: { "ca.crt": charts.ca } });
+    await fixture.apply(kinds.secret, "one-values", {
       stringData: { "values.yaml": "settings: {password: hunter2, mode: below}" },
     });
-    await scene.cluster("one", "b");
-    await scene.blueprint(
+    await fixture.cluster("one", "b");
+    await fixture.blueprint(
       [
-        scene.addon("oci", {
+        fixture.addon("oci", {
           chart: { repo: charts.oci, certSecretRef: { name: "registry-ca" }, releaseName: "from-oci" },
         }),
-        scene.addon("source", {
+        fixture.addon("source", {
           chart: {
             repo: undefined,
             sourceRef: { kind: "HelmRepository", name: "mine" },
@@ -29,56 +29,56 @@ export const sources: Scenarios = {
           },
           values: { settings: { mode: "above" } },
         }),
-        { name: "chart", namespace: scene.namespace, chart: { chartRef: { kind: "HelmChart", name: "mine" } } },
+        { name: "chart", namespace: fixture.namespace, chart: { chartRef: { kind: "HelmChart", name: "mine" } } },
       ],
       { releaseMetadata: { labels: { team: "platform" }, annotations: { owner: "platform" } } },
     );
-    await scene.untilAddon("one-source", {
+    await fixture.untilAddon("one-source", {
       phase: "Waiting",
       reason: "SourceMissing",
-      message: containing(`HelmRepository ${scene.namespace}/mine`),
+      message: containing(`HelmRepository ${fixture.namespace}/mine`),
     });
-    await scene.apply(kinds.helmRepository, "mine", { spec: { url: charts.url } });
-    await scene.apply(kinds.helmChart, "mine", {
+    await fixture.apply(kinds.helmRepository, "mine", { spec: { url: charts.url } });
+    await fixture.apply(kinds.helmChart, "mine", {
       spec: { chart: "ingress", version: "1.0.0", interval: "1h", sourceRef: { kind: "HelmRepository", name: "mine" } },
     });
-    await scene.untilCluster("one", "Available");
+    await fixture.untilCluster("one", "Available");
 
-    expect((await scene.helm("b", "list")).map(({ name, chart }) => `${name} ${chart}`)).toEqual([
+    expect((await fixture.helm("b", "list")).map(({ name, chart }) => `${name} ${chart}`)).toEqual([
       "chart ingress-1.0.0",
       "from-oci app-1.0.0",
       "source app-1.1.0",
     ]);
-    expect(await scene.helm("b", "get", "values", "source")).toEqual({
+    expect(await fixture.helm("b", "get", "values", "source")).toEqual({
       settings: { password: "hunter2", mode: "above" },
     });
-    const made = await Promise.all([kinds.helmRelease, kinds.helmChart, kinds.helmRepository].map(scene.list));
+    const made = await Promise.all([kinds.helmRelease, kinds.helmChart, kinds.helmRepository].map(fixture.list));
     for (const { metadata } of made.flat().filter(({ metadata }) => metadata.name !== "mine")) {
       expect(metadata).toMatchObject({ labels: { team: "platform" }, annotations: { owner: "platform" } });
     }
   },
 
   "a repository that fails gives its own reason, and one that fails later leaves the addon Available": async (
-    scene,
+    fixture,
   ) => {
-    const { charts } = scene.sandbox;
-    charts.broken.add(scene.namespace);
-    await scene.cluster("one", "a");
-    await scene.blueprint([scene.addon("dns", { chart: { repo: `${charts.url}/mirrors/${scene.namespace}` } })]);
-    await scene.untilAddon("one-dns", {
+    const { charts } = fixture.sandbox;
+    charts.broken.add(fixture.namespace);
+    await fixture.cluster("one", "a");
+    await fixture.blueprint([fixture.addon("dns", { chart: { repo: `${charts.url}/mirrors/${fixture.namespace}` } })]);
+    await fixture.untilAddon("one-dns", {
       phase: "Unhealthy",
       reason: "ChartUnavailable",
       message: expect.stringMatching(/HelmRepository.*404/),
     });
-    expect(await scene.list(kinds.helmRelease)).toEqual([]);
-    charts.broken.delete(scene.namespace);
-    await scene.untilAddon("one-dns", "Available");
+    expect(await fixture.list(kinds.helmRelease)).toEqual([]);
+    charts.broken.delete(fixture.namespace);
+    await fixture.untilAddon("one-dns", "Available");
 
-    charts.broken.add(scene.namespace);
-    await scene.patch(kinds.helmRepository, (await scene.list(kinds.helmRepository))[0].metadata.name, nudge);
-    await scene.untilCondition(kinds.addon, "one-dns", "SourceFailing", { message: containing("404") });
-    expect((await scene.get(kinds.addon, "one-dns")).status.phase).toBe("Available");
-    charts.broken.delete(scene.namespace);
-    await scene.untilCondition(kinds.addon, "one-dns", "SourceFailing", undefined);
+    charts.broken.add(fixture.namespace);
+    await fixture.patch(kinds.helmRepository, (await fixture.list(kinds.helmRepository))[0].metadata.name, nudge);
+    await fixture.untilCondition(kinds.addon, "one-dns", "SourceFailing", { message: containing("404") });
+    expect((await fixture.get(kinds.addon, "one-dns")).status.phase).toBe("Available");
+    charts.broken.delete(fixture.namespace);
+    await fixture.untilCondition(kinds.addon, "one-dns", "SourceFailing", undefined);
   },
 };

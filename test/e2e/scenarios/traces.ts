@@ -18,44 +18,44 @@ const refusedWith = (marker: string) => ({
 
 export const secretsPlanted: Scenarios = {
   "secrets in values, manifests, kubeconfigs and Helm's errors reach the hub's status, and a person is called": async (
-    scene,
+    fixture,
     running,
   ) => {
-    await scene.blueprint([
-      scene.addon("values", { values: { settings: { password: "marker-value" } } }),
-      scene.addon("error", { values: { extra: [refusedWith("marker-helm")] } }),
-      scene.manifest("secret", [
+    await fixture.blueprint([
+      fixture.addon("values", { values: { settings: { password: "marker-value" } } }),
+      fixture.addon("error", { values: { extra: [refusedWith("marker-helm")] } }),
+      fixture.manifest("secret", [
         { ...kinds.secret, metadata: { name: "key" }, stringData: { key: "marker-manifest" } },
       ]),
-      scene.manifest("refused", [refusedWith("marker-refusal")]),
+      fixture.manifest("refused", [refusedWith("marker-refusal")]),
     ]);
-    await scene.cluster("one", "a", { variables: { token: "marker-variable" } });
+    await fixture.cluster("one", "a", { variables: { token: "marker-variable" } });
     const kubeconfig = {
-      ...scene.sandbox.tenants.a.kubeconfig(),
+      ...fixture.sandbox.tenants.a.kubeconfig(),
       users: [{ name: "a", user: { token: "marker-token" } }],
     };
-    await scene.apply(kinds.secret, "two", {
+    await fixture.apply(kinds.secret, "two", {
       stringData: { value: JSON.stringify(kubeconfig), tender: "marker-kubeconfig: [" },
     });
-    await scene.cluster("two", undefined);
-    const plain = await plainReleases(scene);
+    await fixture.cluster("two", undefined);
+    const plain = await plainReleases(fixture);
     await plain.policy();
     await plain.release("foreign", { values: { extra: [refusedWith("marker-foreign")] } });
 
-    for (const addon of ["values", "secret"]) await scene.untilAddon(`one-${addon}`, "Available");
-    await scene.untilAddon("one-error", { phase: "Unhealthy", message: containing("marker-helm") });
-    await scene.untilAddon("one-refused", { phase: "Unhealthy", message: containing("marker-refusal") });
-    await scene.untilCluster("two", { reason: "KubeconfigRefused" });
+    for (const addon of ["values", "secret"]) await fixture.untilAddon(`one-${addon}`, "Available");
+    await fixture.untilAddon("one-error", { phase: "Unhealthy", message: containing("marker-helm") });
+    await fixture.untilAddon("one-refused", { phase: "Unhealthy", message: containing("marker-refusal") });
+    await fixture.untilCluster("two", { reason: "KubeconfigRefused" });
     await plain.until("foreign", "Stalled");
     const lines = () => running.output().notifications.flatMap(({ text }) => text.split("\n"));
     await eventually(() =>
       expect(lines()).toContainEqual(
-        expect.stringMatching(`Needs a person \\(ObjectRefused\\).*${scene.namespace}/foreign`),
+        expect.stringMatching(`Needs a person \\(ObjectRefused\\).*${fixture.namespace}/foreign`),
       ),
     );
     // Tender tries a refused write again and Flux a failed install, and later tests want the fleet at rest.
-    await scene.patch(kinds.helmRelease, "one-error", { spec: { suspend: true } });
-    await scene.patch(kinds.targetCluster, "one", { spec: { suspend: true } });
+    await fixture.patch(kinds.helmRelease, "one-error", { spec: { suspend: true } });
+    await fixture.patch(kinds.targetCluster, "one", { spec: { suspend: true } });
   },
 };
 

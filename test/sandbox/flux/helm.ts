@@ -9,20 +9,20 @@ import { identityOf } from "../../../lib/flux/identity.ts";
 import { originLabels } from "../../../lib/flux/inventory.ts";
 import { digest } from "../../../lib/util/digest.ts";
 import { parseYaml } from "../../../lib/util/yaml.ts";
-import type { Ground } from "../control-plane.ts";
+import type { TestEnv } from "../control-plane.ts";
 import { run } from "../processes.ts";
 
 export const configDigest = (values) => `sha256:${digest(values ?? {}, 64)}`;
 
 export function helmFor(
-  ground: Ground,
+  testEnv: TestEnv,
   release,
   target: { client; kubeconfig: string },
   identity = identityOf(release),
 ) {
   const { releaseName, storageNamespace, targetNamespace } = identity;
   const file = (name: string, content: string) => {
-    const path = join(ground.folder, `${release.metadata.uid}.${name}`);
+    const path = join(testEnv.folder, `${release.metadata.uid}.${name}`);
     writeFileSync(path, content, { mode: 0o600 });
     return path;
   };
@@ -47,16 +47,16 @@ export function helmFor(
       ...(policy.disableHooks ? ["--no-hooks"] : []),
     ];
     const env = {
-      ...ground.env,
+      ...testEnv.env,
       HELM_PLUGINS: import.meta.dirname,
       SANDBOX_NODE: process.execPath,
       // The command line keeps a release where its objects go, so the post-renderer moves them.
       TARGET_NAMESPACE: isApart ? targetNamespace : undefined,
       ORIGIN_LABELS: JSON.stringify(originLabels(release)),
     };
-    const { code, stderr } = await run(ground.programs.helm, [action, releaseName, ...args, ...common], {
+    const { code, stderr } = await run(testEnv.programs.helm, [action, releaseName, ...args, ...common], {
       env,
-      signal: ground.signal,
+      signal: testEnv.signal,
     });
     return code === 0 ? undefined : inFluxsWords(stderr);
   }

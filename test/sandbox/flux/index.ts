@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseYaml } from "../../../lib/util/yaml.ts";
-import { asFlags, type ControlPlane, type Ground } from "../control-plane.ts";
+import { asFlags, type ControlPlane, type TestEnv } from "../control-plane.ts";
 import { eventually, freePort, run, stdoutOf } from "../processes.ts";
 import { onPath } from "../programs.ts";
 import { startHelmController } from "./releases.ts";
@@ -15,7 +15,7 @@ export const FLUX_IN_USE = isRealFlux
   : "Flux: a stand-in that runs the real helm (helm-controller and source-controller are not on PATH)";
 
 /** Real controllers need the CRDs of their own version, which FLUX_CRDS names. */
-export async function fluxCrds(ground: Ground) {
+export async function fluxCrds(testEnv: TestEnv) {
   const folder = process.env.FLUX_CRDS;
   const texts = folder
     ? readdirSync(folder)
@@ -24,9 +24,9 @@ export async function fluxCrds(ground: Ground) {
     : [
         stdoutOf(
           await run(
-            ground.programs.flux,
+            testEnv.programs.flux,
             ["install", "--export", "--components=source-controller,helm-controller"],
-            ground,
+            testEnv,
           ),
         ),
       ];
@@ -36,9 +36,9 @@ export async function fluxCrds(ground: Ground) {
     .filter(({ kind }) => kind === "CustomResourceDefinition");
 }
 
-export async function installFluxCrds(ground: Ground, { client }: ControlPlane): Promise<void> {
+export async function installFluxCrds(testEnv: TestEnv, { client }: ControlPlane): Promise<void> {
   await Promise.all(
-    (await fluxCrds(ground)).map(async (crd) => {
+    (await fluxCrds(testEnv)).map(async (crd) => {
       await client.apply(crd, "anything");
       const kind = {
         apiVersion: `${crd.spec.group}/${crd.spec.versions.find(({ storage }) => storage).name}`,
@@ -49,17 +49,17 @@ export async function installFluxCrds(ground: Ground, { client }: ControlPlane):
   );
 }
 
-export async function startFlux(ground: Ground, hub: ControlPlane): Promise<void> {
-  await installFluxCrds(ground, hub);
+export async function startFlux(testEnv: TestEnv, hub: ControlPlane): Promise<void> {
+  await installFluxCrds(testEnv, hub);
   if (!isRealFlux) {
-    startSourceController(ground, hub.client);
-    return startHelmController(ground, hub);
+    startSourceController(testEnv, hub.client);
+    return startHelmController(testEnv, hub);
   }
   const storage = `127.0.0.1:${await freePort()}`;
-  mkdirSync(join(ground.folder, "artifacts"));
+  mkdirSync(join(testEnv.folder, "artifacts"));
   const controllers = {
     "source-controller": {
-      "storage-path": join(ground.folder, "artifacts"),
+      "storage-path": join(testEnv.folder, "artifacts"),
       "storage-addr": storage,
       "storage-adv-addr": storage,
     },
@@ -68,7 +68,7 @@ export async function startFlux(ground: Ground, hub: ControlPlane): Promise<void
   for (const [name, own] of Object.entries(controllers)) {
     const health = `127.0.0.1:${await freePort()}`;
     const flags = asFlags({ ...own, "metrics-addr": 0, "health-addr": health, "watch-label-selector": UNSHARDED });
-    const daemon = ground.start(name, onPath(name), flags, { KUBECONFIG: hub.kubeconfigFile() });
+    const daemon = testEnv.start(name, onPath(name), flags, { KUBECONFIG: hub.kubeconfigFile() });
     await eventually(() => daemon.check() ?? fetch(`http://${health}/readyz`));
   }
 }

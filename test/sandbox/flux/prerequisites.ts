@@ -1,7 +1,7 @@
 // What the stand-in helm-controller needs before it can run Helm. The first that fails ends the pass.
 import { kinds } from "../../../lib/api/kinds.ts";
 import { conditionOf } from "../../../lib/api/object.ts";
-import { Targets } from "../../../lib/kube/target-clients.ts";
+import { TargetClients } from "../../../lib/kube/target-clients.ts";
 import { mergeValues, parseValues } from "../../../lib/render/values.ts";
 import { parseTenantKubeconfig } from "../../../lib/target/credentials/tenant-kubeconfig.ts";
 
@@ -83,7 +83,7 @@ export async function readValues(client, { metadata: { namespace }, spec }) {
   return mergeValues(values, spec.values ?? {});
 }
 
-const targets = new Targets();
+const targets = new TargetClients();
 
 export async function openTarget(hub, { metadata: { namespace }, spec }) {
   if (!spec.kubeConfig) return { client: hub.client, kubeconfig: JSON.stringify(hub.kubeconfig()) };

@@ -3,8 +3,8 @@ import { kinds } from "../../../lib/api/kinds.ts";
 import { refOf } from "../../../lib/api/object.ts";
 import { identityOf, releasedIdentityOf } from "../../../lib/flux/identity.ts";
 import { originLabels } from "../../../lib/flux/inventory.ts";
-import { follow } from "../../../lib/kube/list-watch.ts";
-import type { ControlPlane, Ground } from "../control-plane.ts";
+import { listWatch } from "../../../lib/kube/list-watch.ts";
+import type { ControlPlane, TestEnv } from "../control-plane.ts";
 import { controlLoop, keyOf, refAt } from "../loop.ts";
 import { Actions, clearFailures } from "./actions.ts";
 import { configDigest, helmFor } from "./helm.ts";
@@ -14,9 +14,9 @@ import { FINALIZER, onNewIntent, Status, UNSHARDED } from "./status.ts";
 const WORKERS = 4;
 const annotation = (release, name: string) => release.metadata.annotations?.[`reconcile.fluxcd.io/${name}`];
 
-export function startHelmController(ground: Ground, hub: ControlPlane): void {
+export function startHelmController(testEnv: TestEnv, hub: ControlPlane): void {
   const { client } = hub;
-  const { signal } = ground;
+  const { signal } = testEnv;
   /** The source that each release last named. */
   const sources = new Map<string, string>();
 
@@ -76,7 +76,7 @@ export function startHelmController(ground: Ground, hub: ControlPlane): void {
       (JSON.stringify(released) !== JSON.stringify(identityOf(release)) ||
         fields.history[0].chartName !== source.status.observedChartName)
     ) {
-      await helmFor(ground, release, target, released).uninstall();
+      await helmFor(testEnv, release, target, released).uninstall();
       Object.assign(fields, { history: undefined, inventory: undefined, storageNamespace: undefined });
       clearFailures(fields);
       return 0;
@@ -109,7 +109,7 @@ export function startHelmController(ground: Ground, hub: ControlPlane): void {
       source,
       values,
       takeToken,
-      helm: helmFor(ground, release, target),
+      helm: helmFor(testEnv, release, target),
     }).converge();
   }
 
@@ -137,7 +137,7 @@ export function startHelmController(ground: Ground, hub: ControlPlane): void {
       /could not get KubeConfig/.test(error.message) ? undefined : Promise.reject(error);
     const target =
       !release.spec.suspend && history && storageNamespace && (await openTarget(hub, release).catch(skipWithoutSecret));
-    const error = target && (await helmFor(ground, release, target, releasedIdentityOf(release)).uninstall());
+    const error = target && (await helmFor(testEnv, release, target, releasedIdentityOf(release)).uninstall());
     if (error) {
       const [{ namespace, name, version, chartName, chartVersion }] = history;
       const message = `Helm uninstall failed for release ${namespace}/${name}.v${version} with chart ${chartName}@${chartVersion}: ${error}`;
@@ -161,6 +161,6 @@ export function startHelmController(ground: Ground, hub: ControlPlane): void {
     artifacts.set(chart.metadata.uid, artifact);
     for (const [key, source] of sources) if (source === keyOf(chart)) wake(key);
   }
-  void follow(client, kinds.helmRelease, onNewIntent(wake), { signal, labelSelector: UNSHARDED });
-  void follow(client, kinds.helmChart, { seen: chartSeen, gone: (uid) => artifacts.delete(uid) }, { signal });
+  void listWatch(client, kinds.helmRelease, onNewIntent(wake), { signal, labelSelector: UNSHARDED });
+  void listWatch(client, kinds.helmChart, { seen: chartSeen, gone: (uid) => artifacts.delete(uid) }, { signal });
 }

@@ -7,8 +7,8 @@ import { maxSatisfying } from "semver";
 import { parse } from "yaml";
 import { durationMs } from "../../../lib/api/fields.ts";
 import { kinds } from "../../../lib/api/kinds.ts";
-import { follow } from "../../../lib/kube/list-watch.ts";
-import type { Ground } from "../control-plane.ts";
+import { listWatch } from "../../../lib/kube/list-watch.ts";
+import type { TestEnv } from "../control-plane.ts";
 import { controlLoop, keyOf, now, refAt } from "../loop.ts";
 import { run } from "../processes.ts";
 import { onNewIntent, Status, UNSHARDED } from "./status.ts";
@@ -21,13 +21,13 @@ class Failure extends Error {
   }
 }
 
-export function startSourceController(ground: Ground, client): void {
-  const { signal } = ground;
+export function startSourceController(testEnv: TestEnv, client): void {
+  const { signal } = testEnv;
   const indexes = new Map<string, { entries: Record<string, { version: string; urls: string[] }[]> }>();
 
   function store(object, name: string, content: Buffer, revision?: string) {
     const path = join(object.kind.toLowerCase(), keyOf(object), name);
-    const file = join(ground.folder, "artifacts", path);
+    const file = join(testEnv.folder, "artifacts", path);
     mkdirSync(join(file, ".."), { recursive: true });
     writeFileSync(file, content);
     const digest = `sha256:${createHash("sha256").update(content).digest("hex")}`;
@@ -98,7 +98,7 @@ export function startSourceController(ground: Ground, client): void {
   async function pullFromRegistry(chart, { spec, metadata }) {
     if (new URL(spec.url).hostname !== "127.0.0.1")
       throw new Failure("ChartPullError", "the sandbox reaches only loopback");
-    const folder = join(ground.folder, "pulls", chart.metadata.uid);
+    const folder = join(testEnv.folder, "pulls", chart.metadata.uid);
     rmSync(folder, { recursive: true, force: true });
     mkdirSync(join(folder, "out"), { recursive: true });
     const secret =
@@ -114,9 +114,9 @@ export function startSourceController(ground: Ground, client): void {
       join(folder, "out"),
     ];
     const { code, stderr } = await run(
-      ground.programs.helm,
+      testEnv.programs.helm,
       [...args, ...(secret ? ["--ca-file", join(folder, "ca.crt")] : [])],
-      ground,
+      testEnv,
     );
     if (code !== 0)
       throw new Failure(
@@ -185,7 +185,7 @@ export function startSourceController(ground: Ground, client): void {
       if (status.fields.artifact.digest !== object.status?.artifact?.digest) await afterwards(object);
       return durationMs(object.spec.interval ?? "1m");
     });
-    void follow(client, kind, onNewIntent(wake), { signal, labelSelector: UNSHARDED });
+    void listWatch(client, kind, onNewIntent(wake), { signal, labelSelector: UNSHARDED });
     return wake;
   };
 

@@ -7,7 +7,7 @@ import {
   SQSClient,
 } from "@aws-sdk/client-sqs";
 import { queueUrls } from "../../../lib/platform/aws/sqs.ts";
-import type { Ground } from "../../sandbox/control-plane.ts";
+import type { TestEnv } from "../../sandbox/control-plane.ts";
 import { startGateway } from "./gateway.ts";
 import { startFunction } from "./lambda.ts";
 import { ACCOUNT, DUMMY_AWS, packagedTemplate, REGION, STAGE } from "./template.ts";
@@ -15,9 +15,9 @@ import { ACCOUNT, DUMMY_AWS, packagedTemplate, REGION, STAGE } from "./template.
 export type Aws = Awaited<ReturnType<typeof startAws>>;
 
 /** `visibilitySeconds` shortens the template's, for tests that wait for a message to come back. */
-export async function startAws(ground: Ground, { visibilitySeconds = undefined, params = {} } = {}) {
+export async function startAws(testEnv: TestEnv, { visibilitySeconds = undefined, params = {} } = {}) {
   const template = await packagedTemplate({ allowFetch: "127.0.0.1", ...params });
-  const gateway = await startGateway(template, ground.signal);
+  const gateway = await startGateway(template, testEnv.signal);
   const clientAs = (accessKeyId: string) =>
     new SQSClient({
       endpoint: gateway.endpoint,
@@ -85,7 +85,7 @@ export async function startAws(ground: Ground, { visibilitySeconds = undefined, 
 
   async function startFunctions() {
     const started = await Promise.all(
-      template.ofType("Lambda::Function").map((each) => startFunction(ground, each, env)),
+      template.ofType("Lambda::Function").map((each) => startFunction(testEnv, each, env)),
     );
     const functions = Object.fromEntries(started.map((each) => [each.name, each]));
 

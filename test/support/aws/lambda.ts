@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { unzipSync } from "fflate";
 import { request } from "undici";
-import type { Ground } from "../../sandbox/control-plane.ts";
+import type { TestEnv } from "../../sandbox/control-plane.ts";
 import { eventually, freePort } from "../../sandbox/processes.ts";
 import { nodeOf, ROOT } from "../../sandbox/programs.ts";
 
@@ -13,15 +13,15 @@ const heapFlags = (megabytes: number) => [
   `--max-old-space-size=${Math.floor(megabytes * 0.9)}`,
 ];
 
-export async function startFunction(ground: Ground, resource, awsEnv: NodeJS.ProcessEnv) {
+export async function startFunction(testEnv: TestEnv, resource, awsEnv: NodeJS.ProcessEnv) {
   const { id, Code, Handler, Runtime, Role, Timeout, MemorySize, Environment } = resource;
   const [name, port] = [basename(Code.S3Key, ".zip"), await freePort()];
-  const folder = join(ground.folder, `function-${name}-${port}`);
+  const folder = join(testEnv.folder, `function-${name}-${port}`);
   mkdirSync(folder);
   for (const [file, content] of Object.entries(unzipSync(readFileSync(join(ROOT, `dist/functions/${name}.zip`)))))
     writeFileSync(join(folder, file), content);
   const [module, exported] = Handler.split(".");
-  const daemon = ground.start(
+  const daemon = testEnv.start(
     basename(folder),
     nodeOf(Number(/\d+/.exec(Runtime)[0])),
     [...heapFlags(MemorySize), join(import.meta.dirname, "runtime.mjs"), join(folder, module), exported, String(port)],

@@ -4,7 +4,7 @@ import { fullName } from "../../../api/object.ts";
 import type { RolloutSpec, RolloutStatus } from "../../../api/rollout.ts";
 import { closedUntil } from "../../../api/windows.ts";
 import { type Mark, type Member, type Stage, slotCount, stagesOf } from "./members.ts";
-import { type Counts, type Obstacle, rolloutStatusOf } from "./status.ts";
+import { type RolloutBlocker, type RolloutCounts, rolloutStatusOf } from "./status.ts";
 
 export interface RolloutInput {
   members: readonly Member[];
@@ -47,7 +47,7 @@ export function planRollout(input: RolloutInput, now: number): RolloutPlan {
   const { index, obstacle } = firstOpenStage(placed, stages, input, now);
   const due = placed.filter((member) => wantsTurn(member, wanted) && member.stage <= index);
   const { ready, closed } = withinWindows(due, input, now);
-  const stop: Obstacle | undefined = isHalted ? { state: "Halted" } : closed;
+  const stop: RolloutBlocker | undefined = isHalted ? { state: "Halted" } : closed;
   // One that has not reported could be about to say that it is broken.
   const isUnsure = placed.some(({ mark, standing }) => mark && standing === "unknown");
   const admitted = new Set(stop || isUnsure ? [] : admit(ready, placed, input));
@@ -73,7 +73,7 @@ function withinWindows(
   due: readonly Member[],
   { isReturn, superseded, settings }: RolloutInput,
   now: number,
-): { ready: readonly Member[]; closed?: Obstacle } {
+): { ready: readonly Member[]; closed?: RolloutBlocker } {
   const returning = due.filter(({ assigned }) => isReturn && assigned && !superseded.includes(assigned));
   if (returning.length > 0 || due.length === 0) return { ready: returning };
   const until = closedUntil(settings.windows, now);
@@ -147,7 +147,7 @@ function firstOpenStage(
   stages: readonly Stage[],
   input: RolloutInput,
   now: number,
-): { index: number; obstacle?: Obstacle } {
+): { index: number; obstacle?: RolloutBlocker } {
   const { wanted, passed, isReturn } = input;
   for (const [index, { name, soakMs }] of stages.entries()) {
     const isLast = index === stages.length - 1;
@@ -167,7 +167,7 @@ function obstacleOf(
   members: readonly Member[],
   { wanted, soakMs, needsWitness }: { wanted: string; soakMs: number; needsWitness: boolean },
   now: number,
-): Obstacle | undefined {
+): RolloutBlocker | undefined {
   if (members.some((member) => isPending(member, wanted) || holdsSlot(member, wanted))) return { state: "Updating" };
   const updated = members.filter(({ assigned }) => assigned === wanted);
   const healthy = updated.filter(({ standing }) => standing === "healthy");
@@ -180,7 +180,7 @@ function obstacleOf(
   return soakMs > 0 && now < until ? { state: "Soaking", until } : undefined;
 }
 
-function countsOf(members: readonly Member[], wanted: string): Counts {
+function countsOf(members: readonly Member[], wanted: string): RolloutCounts {
   const counts = { updated: 0, inFlight: 0, pending: 0, skipped: 0, failed: 0 };
   for (const member of members) {
     if (member.assigned === wanted && member.mark === "failed") counts.failed++;

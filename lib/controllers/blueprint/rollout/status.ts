@@ -5,17 +5,17 @@ import { count } from "../../../util/strings.ts";
 import type { Member, Stage } from "./members.ts";
 
 /** Why a rollout is not finished. */
-export interface Obstacle {
+export interface RolloutBlocker {
   state: Exclude<RolloutStatus["state"], "Finished">;
   until?: number;
 }
 
-export type Counts = Pick<RolloutStatus, "updated" | "inFlight" | "pending" | "skipped" | "failed">;
+export type RolloutCounts = Pick<RolloutStatus, "updated" | "inFlight" | "pending" | "skipped" | "failed">;
 
 export function rolloutStatusOf(
-  obstacle: Obstacle | undefined,
+  obstacle: RolloutBlocker | undefined,
   stage: Stage | undefined,
-  counts: Counts,
+  counts: RolloutCounts,
   failed: readonly Member[],
 ): RolloutStatus {
   const status = {

@@ -8,7 +8,7 @@ import { fluxWaitsForPods } from "../../../flux/release-state.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { isMapping, type Mapping, parseStored } from "../../../util/data.ts";
 
-const kept = z.object({
+const adoptedSettings = z.object({
   v: z.literal(1),
   storageNamespace: z.string(),
   targetNamespace: z.string(),
@@ -23,15 +23,15 @@ const kept = z.object({
 });
 
 /** The Blueprint's own settings win over these, the storage namespace aside. */
-export type Kept = z.infer<typeof kept>;
+export type AdoptedSettings = z.infer<typeof adoptedSettings>;
 
-export function keptBy({ metadata }: HelmRelease): Kept | undefined {
-  return parseStored(kept, metadata.annotations?.[ANNOTATIONS.adopted]);
+export function adoptedSettingsOf({ metadata }: HelmRelease): AdoptedSettings | undefined {
+  return parseStored(adoptedSettings, metadata.annotations?.[ANNOTATIONS.adopted]);
 }
 
-export function keptOnAdoption(release: HelmRelease): Kept {
+export function settingsOnAdoption(release: HelmRelease): AdoptedSettings {
   const { storageNamespace, targetNamespace, releaseName } = releasedIdentityOf(release);
-  const { reconcileStrategy, ...chart } = kept.shape.chart.parse(release.spec.chart?.spec ?? {});
+  const { reconcileStrategy, ...chart } = adoptedSettings.shape.chart.parse(release.spec.chart?.spec ?? {});
   // The default is left out, so that the chart is the one that other clusters share.
   const settings = reconcileStrategy === "Revision" ? { ...chart, reconcileStrategy } : chart;
   return {

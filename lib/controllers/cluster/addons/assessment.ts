@@ -1,10 +1,10 @@
 import type { AddonSpec, Health } from "../../../api/addon.ts";
 import { kinds } from "../../../api/kinds.ts";
 import type { Ref } from "../../../api/object.ts";
-import { findingOf, unhealthy } from "../../../api/phases.ts";
-import type { Finding } from "../../../api/status.ts";
+import { phaseStatusOf, unhealthy } from "../../../api/phases.ts";
+import type { PhaseStatus } from "../../../api/status.ts";
 import type { HeldChange } from "../../../api/target-cluster.ts";
-import type { Action, Refusals } from "../../../engine/contract/reconciler.ts";
+import type { Action, WriteErrors } from "../../../engine/contract/reconciler.ts";
 import type { AddonView, ClusterSnapshot } from "../snapshot.ts";
 
 /** An addon's writes, by the step that they belong to. Each step rests on the one before having landed. */
@@ -20,7 +20,7 @@ export interface Writes {
 }
 
 /** What is so of one addon, and what to do about it now. */
-export interface Assessment extends Finding {
+export interface Assessment extends PhaseStatus {
   addon: AddonView;
   writes?: Writes;
   health?: Health;
@@ -38,13 +38,13 @@ export interface Assessment extends Finding {
   isGone?: boolean;
 }
 
-export type Hold = Finding & Pick<Assessment, "root" | "held" | "replaces">;
+export type Blocker = PhaseStatus & Pick<Assessment, "root" | "held" | "replaces">;
 
 /** What every assessment may draw on. */
-export interface Situation {
+export interface DecisionContext {
   snapshot: ClusterSnapshot;
   now: number;
-  refusals: Refusals;
+  refusals: WriteErrors;
 }
 
 export function releaseRef({ objectName }: AddonView, { cluster }: ClusterSnapshot): Ref {
@@ -56,15 +56,15 @@ export function addonRef({ objectName }: AddonView, { cluster }: ClusterSnapshot
 }
 
 /** An addon that stays as it is. A change that waits must not hide that what runs is broken. */
-export function unchanged(addon: AddonView, hold: Hold | undefined, health: Health | undefined): Assessment {
+export function unchanged(addon: AddonView, blocker: Blocker | undefined, health: Health | undefined): Assessment {
   const stored = {
     addon,
     health,
     isCurrent: false,
     manifest: addon.record?.spec.manifest,
   };
-  if (!hold) return { ...findingOf(health ?? unhealthy("Unknown", "nothing is known of it")), ...stored };
-  if (health?.phase !== "Unhealthy" || hold.phase === "Unhealthy" || hold.phase === "Removing")
-    return { ...hold, ...stored };
-  return { ...unhealthy(health.reason, `${health.message}. Also: ${hold.message}`), held: hold.held, ...stored };
+  if (!blocker) return { ...phaseStatusOf(health ?? unhealthy("Unknown", "nothing is known of it")), ...stored };
+  if (health?.phase !== "Unhealthy" || blocker.phase === "Unhealthy" || blocker.phase === "Removing")
+    return { ...blocker, ...stored };
+  return { ...unhealthy(health.reason, `${health.message}. Also: ${blocker.message}`), held: blocker.held, ...stored };
 }

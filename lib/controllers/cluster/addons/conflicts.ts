@@ -2,16 +2,16 @@
 
 import { describe, type Ref } from "../../../api/object.ts";
 import { unhealthy, waiting } from "../../../api/phases.ts";
-import type { Finding } from "../../../api/status.ts";
-import { type Refusals, refusalKey } from "../../../engine/contract/reconciler.ts";
+import type { PhaseStatus } from "../../../api/status.ts";
+import { type WriteErrors, writeErrorKey } from "../../../engine/contract/reconciler.ts";
 import { type Identity, sameRelease } from "../../../flux/identity.ts";
 import type { SourceState } from "../../../flux/source-state.ts";
 import { objectId } from "../../../render/manifest-objects.ts";
-import type { AddonView, LiveRelease, WantedObject, WantedRelease } from "../snapshot.ts";
-import type { Hold } from "./assessment.ts";
+import type { AddonView, DesiredObject, DesiredRelease, ObservedRelease } from "../snapshot.ts";
+import type { Blocker } from "./assessment.ts";
 
 /** Two addons on one Helm release, or on one object, would write over each other for ever. */
-export function conflictHold(addon: AddonView, all: readonly AddonView[]): Finding | undefined {
+export function conflictBlocker(addon: AddonView, all: readonly AddonView[]): PhaseStatus | undefined {
   if (addon.taken) {
     const adopt = addon.taken.addonToo ? "" : "adopt it (`tender adopt`), ";
     return unhealthy(
@@ -23,7 +23,7 @@ export function conflictHold(addon: AddonView, all: readonly AddonView[]): Findi
   return sharedObject(addon, others) ?? sharedRelease(addon, others);
 }
 
-function sharedRelease({ wanted }: AddonView, others: readonly AddonView[]): Finding | undefined {
+function sharedRelease({ wanted }: AddonView, others: readonly AddonView[]): PhaseStatus | undefined {
   const identity = wanted?.release?.identity;
   const isSame = (other: Identity | undefined): boolean => !!identity && !!other && sameRelease(identity, other);
   const rival =
@@ -37,8 +37,8 @@ function sharedRelease({ wanted }: AddonView, others: readonly AddonView[]): Fin
 }
 
 /** Two manifests may hold one object, as they often do a Namespace, if they say the same of it. */
-function sharedObject({ wanted }: AddonView, others: readonly AddonView[]): Finding | undefined {
-  const declared = (objects: WantedObject[] = []): WantedObject[] => objects.filter(({ isImplied }) => !isImplied);
+function sharedObject({ wanted }: AddonView, others: readonly AddonView[]): PhaseStatus | undefined {
+  const declared = (objects: DesiredObject[] = []): DesiredObject[] => objects.filter(({ isImplied }) => !isImplied);
   const ours = new Map(declared(wanted?.manifest?.objects).map(({ ref, content }) => [objectId(ref), content]));
   for (const other of ours.size > 0 ? others : []) {
     const shared = declared(other.wanted?.manifest?.objects).find(
@@ -54,7 +54,7 @@ function sharedObject({ wanted }: AddonView, others: readonly AddonView[]): Find
 }
 
 /** What would make Flux install it anew, as in "changing its chart from a to b". */
-export function reinstallReason(live: LiveRelease, { identity, chart }: WantedRelease): string | undefined {
+export function reinstallReason(live: ObservedRelease, { identity, chart }: DesiredRelease): string | undefined {
   const place = ({ local }: Identity): string => (local ? "the hub" : "a remote cluster");
   const isChartKnown = live.chartRef !== describe(chart) && chart.fetched;
   const changes = [
@@ -77,7 +77,7 @@ const takeOver = ({ targetNamespace, releaseName }: Pick<Identity, "targetNamesp
   `To take over that release, set namespace: ${targetNamespace} and chart.releaseName: ${releaseName}`;
 
 /** A renamed addon gets a new release name and namespace by default, and a second install would fight the first. */
-export function twinHold({ wanted, stray }: AddonView, all: readonly AddonView[]): Hold | undefined {
+export function duplicateInstallBlocker({ wanted, stray }: AddonView, all: readonly AddonView[]): Blocker | undefined {
   if (stray)
     return waiting(
       "ReinstallHeld",
@@ -107,16 +107,16 @@ export function twinHold({ wanted, stray }: AddonView, all: readonly AddonView[]
   };
 }
 
-export function refusalHold(
+export function writeErrorBlocker(
   objects: readonly ({ kind: string; namespace?: string; name: string } | undefined)[],
-  { refusals }: { refusals: Refusals },
-): Finding | undefined {
-  const refused = objects.flatMap((object) => (object ? refusalKey(object) : [])).find((name) => refusals[name]);
+  { refusals }: { refusals: WriteErrors },
+): PhaseStatus | undefined {
+  const refused = objects.flatMap((object) => (object ? writeErrorKey(object) : [])).find((name) => refusals[name]);
   return refused ? unhealthy("WriteRefused", `the hub refused ${refused}: ${refusals[refused]}`) : undefined;
 }
 
 /** The source nearest the origin that fails, since a chart's own error only repeats its repository's. */
-export function failingSource({ chart, upstream }: WantedRelease): SourceState | undefined {
+export function failingSource({ chart, upstream }: DesiredRelease): SourceState | undefined {
   return [upstream, chart].find((source) => source?.trouble);
 }
 
@@ -126,7 +126,11 @@ export function sourceTrouble(source: SourceState, namespace: string): string {
   return `${describe(source)}: ${reason}${source.namespace === namespace ? `: ${message}` : ""}`;
 }
 
-export function chartFailureHold(release: WantedRelease, field: string, namespace: string): Finding | undefined {
+export function chartFailureBlocker(
+  release: DesiredRelease,
+  field: string,
+  namespace: string,
+): PhaseStatus | undefined {
   const source = release.chart.fetched ? undefined : failingSource(release);
   return (
     source && unhealthy("ChartUnavailable", `${field}: cannot fetch the chart: ${sourceTrouble(source, namespace)}`)
@@ -134,11 +138,11 @@ export function chartFailureHold(release: WantedRelease, field: string, namespac
 }
 
 /** `toCreate` describes the sources that this decision makes. */
-export function chartPendingHold(
-  { chart, upstream }: WantedRelease,
+export function chartPendingBlocker(
+  { chart, upstream }: DesiredRelease,
   field: string,
   toCreate: ReadonlySet<string>,
-): Finding | undefined {
+): PhaseStatus | undefined {
   if (chart.fetched) return undefined;
   const absent = [upstream, chart].find((source) => source && !source.exists && !toCreate.has(describe(source)));
   if (absent) return waiting("SourceMissing", `${field}: waits for ${describe(absent)}, which does not exist`);

@@ -1,12 +1,12 @@
 import type { Health } from "../../../api/addon.ts";
 import { durationMs } from "../../../api/fields.ts";
-import { available, findingOf, progressing, suspended, unhealthy, waiting } from "../../../api/phases.ts";
-import type { Finding } from "../../../api/status.ts";
-import { tidy } from "../../../engine/contract/status.ts";
+import { available, phaseStatusOf, progressing, suspended, unhealthy, waiting } from "../../../api/phases.ts";
+import type { PhaseStatus } from "../../../api/status.ts";
+import { statusMessage } from "../../../engine/contract/status.ts";
 import type { Trouble } from "../../../flux/release-state.ts";
-import type { Inspection } from "../../../target/health/release.ts";
+import type { HealthReport } from "../../../target/health/release.ts";
 import { STARTING } from "../../../target/health/result.ts";
-import type { Running } from "../snapshot.ts";
+import type { RunningAddon } from "../snapshot.ts";
 
 export const APPLYING: Trouble = { reason: "Applying", message: "Flux is applying the release" };
 
@@ -21,11 +21,11 @@ export function freshHealth(digest: string, now: number): Health {
 }
 
 /** How the running release is doing. What was known of an earlier spec does not count. */
-export function judgeRelease(live: Running, previous: Health | undefined, now: number): Health {
+export function addonHealthOf(live: RunningAddon, previous: Health | undefined, now: number): Health {
   const before = previous?.digest === live.digest ? previous : undefined;
-  const { progress, ...finding } = judge(live, before, now);
-  const wasAvailable = finding.phase === "Available" || (before?.wasAvailable ?? false);
-  return { ...finding, message: tidy(finding.message), digest: live.digest, wasAvailable, progress };
+  const { progress, ...phaseStatus } = check(live, before, now);
+  const wasAvailable = phaseStatus.phase === "Available" || (before?.wasAvailable ?? false);
+  return { ...phaseStatus, message: statusMessage(phaseStatus.message), digest: live.digest, wasAvailable, progress };
 }
 
 /** When it turns Unhealthy unless something moves. */
@@ -33,9 +33,9 @@ export function deadlineOf({ phase, progress }: Health, timeout: string): number
   return phase === "Progressing" && progress ? Date.parse(progress.at) + durationMs(timeout) : undefined;
 }
 
-type Judgement = Finding & Pick<Health, "progress">;
+type PhaseWithProgress = PhaseStatus & Pick<Health, "progress">;
 
-function judge(live: Running, before: Health | undefined, now: number): Judgement {
+function check(live: RunningAddon, before: Health | undefined, now: number): PhaseWithProgress {
   const { state, look } = live;
   if (state.is === "deleting") {
     return {
@@ -59,7 +59,7 @@ function judge(live: Running, before: Health | undefined, now: number): Judgemen
   return unsettled(live, pods, before, now);
 }
 
-function blindness({ obstacle, inspection }: Running["look"]): Finding {
+function blindness({ obstacle, inspection }: RunningAddon["look"]): PhaseStatus {
   return (
     obstacle ??
     waiting(
@@ -70,14 +70,19 @@ function blindness({ obstacle, inspection }: Running["look"]): Finding {
 }
 
 /** Flux says that it timed out. The pod says why. */
-function failure({ reason, message }: Trouble, pods: Inspection | undefined): Finding {
+function failure({ reason, message }: Trouble, pods: HealthReport | undefined): PhaseStatus {
   return unhealthy(
     reason,
     pods && pods.state !== "current" && pods.reason !== "ObjectMissing" ? `${pods.message}; ${message}` : message,
   );
 }
 
-function unsettled(live: Running, pods: Inspection | undefined, before: Health | undefined, now: number): Judgement {
+function unsettled(
+  live: RunningAddon,
+  pods: HealthReport | undefined,
+  before: Health | undefined,
+  now: number,
+): PhaseWithProgress {
   const isApplied = live.state.is === "applied";
   const ready = (isApplied ? 1 : 0) + (isApplied || live.fluxWaits ? (pods?.ready ?? 0) : 0);
   const standing = before?.progress && ready <= before.progress.ready ? before.progress : undefined;
@@ -89,17 +94,17 @@ function unsettled(live: Running, pods: Inspection | undefined, before: Health |
   if (now - Date.parse(progress.at) >= durationMs(live.timeout))
     return { ...timedOut(live, { reason, message }), progress };
   // It takes progress, not a pod between two crashes or Flux between two tries, to end Unhealthy.
-  if (before?.phase === "Unhealthy" && (standing || !isApplied)) return { ...findingOf(before), progress };
+  if (before?.phase === "Unhealthy" && (standing || !isApplied)) return { ...phaseStatusOf(before), progress };
   return { ...progressing(reason, message), progress };
 }
 
-function timedOut({ unseen, timeout }: Running, { reason, message }: Trouble): Finding {
+function timedOut({ unseen, timeout }: RunningAddon, { reason, message }: Trouble): PhaseStatus {
   if (unseen)
     return unhealthy("FluxSilent", `Flux has not taken the release up in ${timeout}: \`tender explain\` says why`);
   return unhealthy(reason === STARTING ? "Timeout" : reason, `${message} (no progress for ${timeout})`);
 }
 
-function causeOf({ state, fluxWaits }: Running, pods: Inspection | undefined): Trouble {
+function causeOf({ state, fluxWaits }: RunningAddon, pods: HealthReport | undefined): Trouble {
   if (state.is === "pending" && state.trouble) return state.trouble;
   if (!pods || pods.state === "current") return APPLYING;
   // Before a quick apply is reported, pods that merely start are no news.

@@ -10,7 +10,7 @@ import type { Reader } from "../../../kube/reader.ts";
 import type { AddonView } from "../snapshot.ts";
 
 /** What the hub holds under one addon's name. */
-export interface Holding extends Pick<AddonView, "name" | "objectName" | "taken"> {
+export interface AddonObjects extends Pick<AddonView, "name" | "objectName" | "taken"> {
   release?: HelmRelease;
   addon?: Addon;
   /** A HelmRelease of this name that no Tender made. */
@@ -21,7 +21,7 @@ export interface Holding extends Pick<AddonView, "name" | "objectName" | "taken"
  * The addons that the cluster has objects of. The cache says which there are, and each is then read afresh.
  * A consistent list would read the whole namespace for every cluster in it. One that is going must miss nothing.
  */
-export async function listHeld(hub: Reader, { metadata: cluster }: TargetCluster): Promise<string[]> {
+export async function listAddonNames(hub: Reader, { metadata: cluster }: TargetCluster): Promise<string[]> {
   const scope = {
     namespace: cluster.namespace,
     labelSelector: `${LABELS.cluster}=${cluster.name}`,
@@ -32,27 +32,27 @@ export async function listHeld(hub: Reader, { metadata: cluster }: TargetCluster
   return listed.flat().flatMap(({ metadata }) => metadata.labels?.[LABELS.addon] ?? []);
 }
 
-export async function readHoldings(
+export async function readAllAddonObjects(
   { hub, isHurried }: Clients,
   { metadata: cluster, spec }: TargetCluster,
   wanted: readonly BlueprintAddon[],
   held: readonly string[],
-): Promise<Holding[]> {
+): Promise<AddonObjects[]> {
   const names = [...new Set([...wanted.map(({ name }) => name), ...held])];
   const blank = names.map((name) => ({ name, objectName: addonObjectName(cluster.name, name) }));
   // A release that exists after all makes its create fail. Nothing does that for a manifest, or for another's Addon.
   const isFirstInstall = held.length === 0 && !spec.adopt && wanted.every(({ chart }) => chart);
   if (isHurried && isFirstInstall && !(await hasNamesake(hub, cluster, blank))) return blank;
-  return Promise.all(names.map((name) => readHolding(hub, cluster, name)));
+  return Promise.all(names.map((name) => readAddonObjects(hub, cluster, name)));
 }
 
 /** Whether another cluster could have an addon of one of these names, as "a-b" with "c" has that of "a" with "b-c". */
 async function hasNamesake(
   hub: Reader,
   { namespace, name: own }: Named,
-  holdings: readonly Holding[],
+  existingAddons: readonly AddonObjects[],
 ): Promise<boolean> {
-  const prefixes = holdings.flatMap(({ objectName }) =>
+  const prefixes = existingAddons.flatMap(({ objectName }) =>
     [...objectName.matchAll(/-/g)].map(({ index }) => objectName.slice(0, index)),
   );
   const others = [...new Set(prefixes)].filter((name) => name !== own);
@@ -63,7 +63,7 @@ async function hasNamesake(
   ).some(Boolean);
 }
 
-async function readHolding(hub: Reader, cluster: Named, name: string): Promise<Holding> {
+async function readAddonObjects(hub: Reader, cluster: Named, name: string): Promise<AddonObjects> {
   const objectName = addonObjectName(cluster.name, name);
   const at = { namespace: cluster.namespace, name: objectName };
   const [release, addon] = await Promise.all([

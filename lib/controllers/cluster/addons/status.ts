@@ -6,11 +6,11 @@ import { kinds } from "../../../api/kinds.ts";
 import { ownerLabels } from "../../../api/names.ts";
 import { conditionOf } from "../../../api/object.ts";
 import type { Action } from "../../../engine/contract/reconciler.ts";
-import { commonStatusOf, type Note, report } from "../../../engine/contract/status.ts";
+import { commonStatusOf, type ExtraCondition, statusWrite } from "../../../engine/contract/status.ts";
 import { classify, helmsWords } from "../../../flux/helm-errors.ts";
 import { asStored, contains } from "../../../util/data.ts";
 import { someOf } from "../../../util/strings.ts";
-import type { AddonView, ClusterSnapshot, LiveRelease, Running } from "../snapshot.ts";
+import type { AddonView, ClusterSnapshot, ObservedRelease, RunningAddon } from "../snapshot.ts";
 import { type Assessment, addonRef } from "./assessment.ts";
 import { failingSource, sourceTrouble } from "./conflicts.ts";
 
@@ -43,14 +43,14 @@ export function addonWrites(
     status: record?.status,
   };
   const status: AddonStatus = {
-    ...commonStatusOf(subject, assessment, notesOf(addon, cluster), now),
+    ...commonStatusOf(subject, assessment, conditionsOf(addon, cluster), now),
     root: root?.addon.name,
     version: live?.chartVersion,
     health,
   };
   return {
     object: isAsWanted ? [] : [{ do: "apply", ref, body, over: record?.version }],
-    status: report(subject, status),
+    status: statusWrite(subject, status),
   };
 }
 
@@ -74,7 +74,10 @@ function specOf({ addon: { name, wanted, record }, manifest }: Assessment, clust
   };
 }
 
-function notesOf({ name, wanted, live, installed, record, departure }: AddonView, cluster: Cluster): Note[] {
+function conditionsOf(
+  { name, wanted, live, installed, record, departure }: AddonView,
+  cluster: Cluster,
+): ExtraCondition[] {
   const notes = [...(wanted?.notes ?? [])];
   if (departure === "blueprintMissing") {
     const message = `its Blueprint is missing, so it stays. To uninstall it, set spec.addons.${name}.enabled: false on TargetCluster ${cluster.name}`;
@@ -96,12 +99,16 @@ function notesOf({ name, wanted, live, installed, record, departure }: AddonView
       message: `drift is not corrected: ${wanted?.sourceField}.url: ${failure.message}`,
     });
   }
-  if (live) return [...notes, ...releaseNotes(live), ...hookNote(live, record)];
-  return installed ? [...notes, ...releaseNotes({ ...installed, state: { is: "applied" } })] : notes;
+  if (live) return [...notes, ...releaseConditions(live), ...hookCondition(live, record)];
+  return installed ? [...notes, ...releaseConditions({ ...installed, state: { is: "applied" } })] : notes;
 }
 
-function releaseNotes({ state, look: { inspection, obstacle }, fluxWaits }: Omit<Running, "timeout">): Note[] {
-  const notes: Note[] = [];
+function releaseConditions({
+  state,
+  look: { inspection, obstacle },
+  fluxWaits,
+}: Omit<RunningAddon, "timeout">): ExtraCondition[] {
+  const notes: ExtraCondition[] = [];
   if (state.is === "applied" && state.trouble && !obstacle) {
     // Flux quotes the source here, which may be in another namespace.
     const message = state.trouble.reason === "SourceNotReady" ? "its source is not ready" : state.trouble.message;
@@ -132,7 +139,7 @@ function releaseNotes({ state, look: { inspection, obstacle }, fluxWaits }: Omit
 }
 
 /** Flux retries a failed install by an upgrade, which runs none of the install's hooks. Only a reinstall would. */
-function hookNote({ state, look, revision }: LiveRelease, record: AddonView["record"]): Note[] {
+function hookCondition({ state, look, revision }: ObservedRelease, record: AddonView["record"]): ExtraCondition[] {
   const type = "InstallHookFailed";
   const earlier = conditionOf(record?.status, type);
   const isHookFailure =

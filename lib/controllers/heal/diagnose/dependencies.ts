@@ -1,5 +1,5 @@
 import { conditionOf, fullName } from "../../../api/object.ts";
-import { PHRASES } from "../../../flux/error-patterns.ts";
+import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { cycleThrough } from "../../../util/graph.ts";
 import { dependenciesOf, idOf, isReadyForFlux } from "../release.ts";
@@ -49,8 +49,11 @@ function firstObstacle(release: HelmRelease, index: ReleaseIndex): Blockage {
   for (const id of dependenciesOf(release).map(fullName)) {
     const dependency = index.get(id);
     // Of one that could not be read, only Flux's word tells.
-    const isNamed = dependency === undefined && PHRASES.dependency.exec(message)?.[1] === id;
-    if (dependency === null || (isNamed && PHRASES.dependencyUnread.test(message) && PHRASES.notFound.test(message)))
+    const isNamed = dependency === undefined && ERROR_PATTERNS.dependency.exec(message)?.[1] === id;
+    if (
+      dependency === null ||
+      (isNamed && ERROR_PATTERNS.dependencyUnread.test(message) && ERROR_PATTERNS.notFound.test(message))
+    )
       return { is: "missing", dependency: id };
     if (isNamed || (dependency && !isReadyForFlux(dependency))) return { is: "waiting", on: id, root: id };
   }

@@ -1,13 +1,21 @@
 import { conditionOf } from "../../../api/object.ts";
 import { timestamp } from "../../../engine/contract/status.ts";
-import { PHRASES } from "../../../flux/error-patterns.ts";
+import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import { helmsWords } from "../../../flux/helm-errors.ts";
 import { fluxWaitsForPods, isUnseen, runningAction } from "../../../flux/release-state.ts";
 import { FLUX_FINALIZER } from "../../../flux/types.ts";
 import { timeOf } from "../../../target/health/result.ts";
 import { someOf } from "../../../util/strings.ts";
-import { type Case, lastFailure, unmetPrerequisite } from "../evidence/evidence.ts";
-import { argsOf, currently, isOwn, isReadyForFlux, patienceMs, SHARD_LABEL, type Subject } from "../release.ts";
+import { type Evidence, lastFailure, unmetPrerequisite } from "../evidence/evidence.ts";
+import {
+  argsOf,
+  currentCondition,
+  isOwn,
+  isReadyForFlux,
+  maxWaitMs,
+  SHARD_LABEL,
+  type TrimmedRelease,
+} from "../release.ts";
 import type { Diagnosis } from "./causes.ts";
 import { shardOf } from "./flux-workers.ts";
 import { byPods, diagnoseFailure, forceAdvice } from "./helm-failure.ts";
@@ -17,7 +25,7 @@ import { diagnosePrerequisite } from "./prerequisite.ts";
 export const NOTICED_WITHIN_MS = 60_000;
 
 /** One named cause for a release. The order is that of Flux's own pass. */
-export function diagnose(facts: Case, now: number): Diagnosis {
+export function diagnose(facts: Evidence, now: number): Diagnosis {
   const { release } = facts;
   if (release.metadata.deletionTimestamp) return deletion(release);
   if (release.spec.suspend) return suspension(release);
@@ -28,22 +36,23 @@ export function diagnose(facts: Case, now: number): Diagnosis {
   if (isReadyForFlux(release)) return ready(facts);
 
   const running = runningAction(release);
-  if (running && now - running.since >= patienceMs(release)) return overdue(facts, running.action);
+  if (running && now - running.since >= maxWaitMs(release)) return overdue(facts, running.action);
   const failure = lastFailure(release);
   if (failure !== undefined) return diagnoseFailure(facts, failure, now);
   return drift(release) ?? underWay(facts);
 }
 
 /** When the present trouble began, as nearly as the release tells. */
-export function stuckSince(release: Subject): number {
+export function stuckSince(release: TrimmedRelease): number {
   const { metadata, status } = release;
   const telling =
-    (unmetPrerequisite(release) ? undefined : currently(release, "Released", "False")) ?? conditionOf(status, "Ready");
+    (unmetPrerequisite(release) ? undefined : currentCondition(release, "Released", "False")) ??
+    conditionOf(status, "Ready");
   const changed = timeOf(telling?.lastTransitionTime ?? metadata.creationTimestamp);
   return isUnseen(release) && metadata.generation !== 1 ? (release.touchedAt ?? changed) : changed;
 }
 
-function deletion(release: Subject): Diagnosis {
+function deletion(release: TrimmedRelease): Diagnosis {
   const { metadata, status } = release;
   const since = timeOf(metadata.deletionTimestamp);
   const record = status?.history?.[0];
@@ -68,7 +77,7 @@ function deletion(release: Subject): Diagnosis {
   };
 }
 
-function suspension(release: Subject): Diagnosis {
+function suspension(release: TrimmedRelease): Diagnosis {
   const { by, since } = release.suspension ?? {};
   const looksReady =
     conditionOf(release.status, "Ready")?.status === "True" ? " It says Ready, but Flux applies no change to it." : "";
@@ -79,7 +88,7 @@ function suspension(release: Subject): Diagnosis {
   };
 }
 
-function unseen({ release, workersHeldBy }: Case, now: number): Diagnosis {
+function unseen({ release, workersHeldBy }: Evidence, now: number): Diagnosis {
   const { metadata, spec, status } = release;
   if (workersHeldBy) {
     return {
@@ -107,7 +116,7 @@ function unseen({ release, workersHeldBy }: Case, now: number): Diagnosis {
   };
 }
 
-function ready({ release, pods }: Case): Diagnosis {
+function ready({ release, pods }: Evidence): Diagnosis {
   if (!pods || pods.state === "current") {
     const unchecked =
       pods || fluxWaitsForPods(release) ? "" : " Flux did not wait for its pods, and they could not be read.";
@@ -116,7 +125,7 @@ function ready({ release, pods }: Case): Diagnosis {
   return { ...byPods("Flux says Ready", pods), since: Math.max(pods.since ?? 0, stuckSince(release)) };
 }
 
-function overdue({ release, pods }: Case, action: string): Diagnosis {
+function overdue({ release, pods }: Evidence, action: string): Diagnosis {
   const summary = `Flux says that its ${action} is running, long past the timeout.`;
   if (pods?.state === "current" && pods.judged > 0)
     return { cause: "ActionOverdue", summary: `${summary} The pods are healthy.`, advice: forceAdvice(release) };
@@ -128,8 +137,8 @@ function overdue({ release, pods }: Case, action: string): Diagnosis {
   };
 }
 
-function drift(release: Subject): Diagnosis | undefined {
-  const isCorrecting = PHRASES.drift.test(conditionOf(release.status, "Ready")?.message ?? "");
+function drift(release: TrimmedRelease): Diagnosis | undefined {
+  const isCorrecting = ERROR_PATTERNS.drift.test(conditionOf(release.status, "Ready")?.message ?? "");
   // A single correction is over within its pass.
   if (!isCorrecting || conditionOf(release.status, "Reconciling")?.reason !== "ProgressingWithRetry") return undefined;
   const objects =
@@ -142,7 +151,7 @@ function drift(release: Subject): Diagnosis | undefined {
   };
 }
 
-function underWay({ release, pods }: Case): Diagnosis {
+function underWay({ release, pods }: Evidence): Diagnosis {
   const running = runningAction(release);
   const detail = pods && pods.state !== "current" ? `: ${pods.message}` : "";
   const summary = running ? `Flux is running its ${running.action}${detail}.` : "Flux is working on it.";

@@ -3,10 +3,10 @@ import { conditionOf, fullName } from "../../../api/object.ts";
 import { classify, type Failure, helmsWords } from "../../../flux/helm-errors.ts";
 import { releasedIdentityOf } from "../../../flux/identity.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
-import { timeOf, type Verdict } from "../../../target/health/result.ts";
-import type { Case } from "../evidence/evidence.ts";
-import { argsOf, currently } from "../release.ts";
-import { hasGivenUp, helmState, lastAction, RETRY_IN_PLACE, remediationOf } from "../remediation/flux-policy.ts";
+import { type CheckResult, timeOf } from "../../../target/health/result.ts";
+import type { Evidence } from "../evidence/evidence.ts";
+import { argsOf, currentCondition } from "../release.ts";
+import { fluxPolicyOf, hasGivenUp, helmState, lastAction, RETRY_IN_PLACE } from "../remediation/flux-policy.ts";
 import type { Diagnosis } from "./causes.ts";
 
 /** Flux unlocks a release by itself, in its next pass. */
@@ -27,7 +27,7 @@ export function clusterOf({ metadata, spec }: HelmRelease): string {
   return configMapRef ? `the cluster of ConfigMap ${metadata.namespace}/${configMapRef.name}` : "this cluster";
 }
 
-export function byPods(lead: string, pods: Verdict): Diagnosis {
+export function byPods(lead: string, pods: CheckResult): Diagnosis {
   return pods.state === "failing"
     ? {
         cause: "PodsFailing",
@@ -52,7 +52,11 @@ export function interruptedUninstall(release: HelmRelease): Diagnosis {
 }
 
 /** The target does not answer Flux, or does not know it. */
-export function targetTrouble({ release, cleared }: Case, is: "credentials" | "unreachable", words: string): Diagnosis {
+export function targetTrouble(
+  { release, cleared }: Evidence,
+  is: "credentials" | "unreachable",
+  words: string,
+): Diagnosis {
   const cluster = clusterOf(release);
   if (cleared)
     return {
@@ -82,14 +86,14 @@ export function unknown(release: HelmRelease, message: string): Diagnosis {
   };
 }
 
-export function diagnoseFailure(facts: Case, message: string, now: number): Diagnosis {
+export function diagnoseFailure(facts: Evidence, message: string, now: number): Diagnosis {
   const { release } = facts;
   const failure = classify(message);
   const words = helmsWords(message);
   if (failure.is === "permanent") {
     if (failure.cause === "UninstallInterrupted") return interruptedUninstall(release);
     const undone =
-      currently(release, "Remediated", "True")?.reason === "RollbackSucceeded" ? " and was rolled back" : "";
+      currentCondition(release, "Remediated", "True")?.reason === "RollbackSucceeded" ? " and was rolled back" : "";
     return {
       cause: failure.cause,
       summary: `Its ${lastAction(release)} failed${undone}: ${words}`,
@@ -102,7 +106,7 @@ export function diagnoseFailure(facts: Case, message: string, now: number): Diag
 /** After a rollback or an uninstall, the pods that are there are not the ones that failed. */
 function byRemediation(release: HelmRelease, words: string): Diagnosis | undefined {
   const action = lastAction(release);
-  const { remedy, failures, isEndless } = remediationOf(release, action);
+  const { remedy, failures, isEndless } = fluxPolicyOf(release, action);
   const remediated = conditionOf(release.status, "Remediated");
   const isOver = hasGivenUp(release);
   const afresh = `Mend the cause, then run \`flux reconcile ${argsOf(release)} --reset\`.`;
@@ -142,7 +146,12 @@ function byRemediation(release: HelmRelease, words: string): Diagnosis | undefin
   };
 }
 
-function byKind(facts: Case, failure: Exclude<Failure, { is: "permanent" }>, words: string, now: number): Diagnosis {
+function byKind(
+  facts: Evidence,
+  failure: Exclude<Failure, { is: "permanent" }>,
+  words: string,
+  now: number,
+): Diagnosis {
   const { release, cleared } = facts;
   switch (failure.is) {
     case "timeout":
@@ -190,7 +199,7 @@ function byKind(facts: Case, failure: Exclude<Failure, { is: "permanent" }>, wor
   }
 }
 
-function timeout({ release, pods }: Case, words: string): Diagnosis {
+function timeout({ release, pods }: Evidence, words: string): Diagnosis {
   const lead = `Its ${lastAction(release)} ran into the timeout`;
   if (pods?.hook && pods.hook.state !== "current") return byHook(lead, pods.hook);
   if (pods && pods.state !== "current") return byPods(lead, pods);
@@ -204,12 +213,12 @@ function timeout({ release, pods }: Case, words: string): Diagnosis {
   };
 }
 
-function byHook(lead: string, verdict: Verdict): Diagnosis {
+function byHook(lead: string, verdict: CheckResult): Diagnosis {
   return { ...byPods(lead, verdict), cause: verdict.state === "failing" ? "HookFailed" : "HookRunning" };
 }
 
 /** Healthy workloads say nothing here: Flux waited for the hook. */
-function hook({ release, pods }: Case, timedOut: boolean, words: string): Diagnosis {
+function hook({ release, pods }: Evidence, timedOut: boolean, words: string): Diagnosis {
   const lead = `A hook failed its ${lastAction(release)}`;
   if (pods?.hook?.state === "current" && timedOut) {
     return {
@@ -228,7 +237,7 @@ function hook({ release, pods }: Case, timedOut: boolean, words: string): Diagno
 }
 
 function webhook(
-  { release, cleared }: Case,
+  { release, cleared }: Evidence,
   { webhook, service }: Failure & { is: "webhook" },
   words: string,
 ): Diagnosis {

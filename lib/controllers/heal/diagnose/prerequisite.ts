@@ -1,27 +1,31 @@
 // Flux's pass ended before it came to Helm.
 
 import { describe } from "../../../api/object.ts";
-import { PHRASES } from "../../../flux/error-patterns.ts";
+import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import { classify } from "../../../flux/helm-errors.ts";
 import { sourceOf } from "../../../flux/source-state.ts";
 import { someOf } from "../../../util/strings.ts";
-import { type Case, isAbsence, missingValues, type SourceFacts } from "../evidence/evidence.ts";
-import { argsOf, type Subject } from "../release.ts";
+import { type Evidence, isAbsence, missingValues, type SourceEvidence } from "../evidence/evidence.ts";
+import { argsOf, type TrimmedRelease } from "../release.ts";
 import type { Diagnosis } from "./causes.ts";
 import { interruptedUninstall, targetTrouble, unknown } from "./helm-failure.ts";
 
 const MAX_CYCLE_SHOWN = 30;
 
-const nudgeAdvice = (release: Subject): string => `To skip Flux's wait by hand: \`flux reconcile ${argsOf(release)}\`.`;
+const nudgeAdvice = (release: TrimmedRelease): string =>
+  `To skip Flux's wait by hand: \`flux reconcile ${argsOf(release)}\`.`;
 
-const cleared = (release: Subject, summary: string, clue: string): Diagnosis => ({
+const cleared = (release: TrimmedRelease, summary: string, clue: string): Diagnosis => ({
   cause: "Cleared",
   summary,
   advice: nudgeAdvice(release),
   clue,
 });
 
-export function diagnosePrerequisite(facts: Case, { reason, message }: { reason: string; message: string }): Diagnosis {
+export function diagnosePrerequisite(
+  facts: Evidence,
+  { reason, message }: { reason: string; message: string },
+): Diagnosis {
   const { release } = facts;
   switch (reason) {
     case "DependencyNotReady":
@@ -52,7 +56,7 @@ export function diagnosePrerequisite(facts: Case, { reason, message }: { reason:
   }
 }
 
-function dependency({ release, blockage }: Case, message: string): Diagnosis {
+function dependency({ release, blockage }: Evidence, message: string): Diagnosis {
   const edit = `\`kubectl edit ${argsOf(release)}\``;
   if (blockage?.is === "missing") {
     return {
@@ -78,7 +82,7 @@ function dependency({ release, blockage }: Case, message: string): Diagnosis {
       advice: `See ${blockage.root}.`,
     };
   }
-  if (PHRASES.readyExpr.test(message))
+  if (ERROR_PATTERNS.readyExpr.test(message))
     return {
       cause: "ReadyExprFalse",
       summary: `Its ${message}.`,
@@ -88,14 +92,14 @@ function dependency({ release, blockage }: Case, message: string): Diagnosis {
     cause: "DependenciesReady",
     summary: "Its dependencies are ready, and Flux has not noticed yet.",
     advice: nudgeAdvice(release),
-    clue: PHRASES.dependency.exec(message)?.[1],
+    clue: ERROR_PATTERNS.dependency.exec(message)?.[1],
   };
 }
 
-function source({ release, source: chart, upstream }: Case, message: string): Diagnosis {
+function source({ release, source: chart, upstream }: Evidence, message: string): Diagnosis {
   const id = sourceOf(release);
   const name = id ? describe(id) : "Its source";
-  if (PHRASES.artifactMissing.test(message)) {
+  if (ERROR_PATTERNS.artifactMissing.test(message)) {
     return {
       cause: "ArtifactUnavailable",
       summary: `Flux cannot download ${name} from source-controller: ${message}`,
@@ -106,7 +110,7 @@ function source({ release, source: chart, upstream }: Case, message: string): Di
 
   // The HelmChart that Flux makes for a release is not the user's to create.
   const absent = [upstream, release.spec.chart ? undefined : chart].find((each) => each && !each.exists);
-  if (absent || (!chart && PHRASES.notFound.test(message) && PHRASES.sourceUnread.test(message))) {
+  if (absent || (!chart && ERROR_PATTERNS.notFound.test(message) && ERROR_PATTERNS.sourceUnread.test(message))) {
     const which = absent ? describe(absent) : `its source (${message})`;
     return {
       cause: "SourceMissing",
@@ -134,7 +138,7 @@ function source({ release, source: chart, upstream }: Case, message: string): Di
 }
 
 /** The chart, its version and its repository, as far as they are known and may be told. */
-function chartReference({ release, source: chart, upstream }: Case): string {
+function chartReference({ release, source: chart, upstream }: Evidence): string {
   const [own, origin] = [chart, upstream].map((facts) => (facts?.quotable ? facts : undefined));
   const { chart: name, version } = release.spec.chart?.spec ?? own ?? {};
   const place = origin?.url ?? own?.url ?? (upstream && describe(upstream));
@@ -144,8 +148,8 @@ function chartReference({ release, source: chart, upstream }: Case): string {
 }
 
 function sourceFailure(
-  facts: Case,
-  failing: SourceFacts | undefined,
+  facts: Evidence,
+  failing: SourceEvidence | undefined,
   trouble: { reason: string; message: string },
 ): Diagnosis | undefined {
   const { source: chart, upstream } = facts;
@@ -156,7 +160,7 @@ function sourceFailure(
   const again = failing ? ` Then run \`flux reconcile ${sourceArgs(failing)}\`.` : "";
   const text = `${trouble.reason} ${trouble.message}`;
 
-  if (PHRASES.registryRefuses.test(text)) {
+  if (ERROR_PATTERNS.registryRefuses.test(text)) {
     const sent = (upstream ?? chart)?.hasCredentials;
     const credentials = sent
       ? "The source sends credentials: check them"
@@ -167,10 +171,10 @@ function sourceFailure(
       advice: `${sent === undefined ? "Check the source's secretRef" : credentials}, and check the name, since registries refuse unknown ones alike.${again}`,
     };
   }
-  if (PHRASES.chartNotFound.test(text)) {
+  if (ERROR_PATTERNS.chartNotFound.test(text)) {
     return { cause: "ChartNotFound", summary, advice: `Correct the chart's name or version, or publish it.${again}` };
   }
-  if (PHRASES.chartInvalid.test(text)) {
+  if (ERROR_PATTERNS.chartInvalid.test(text)) {
     return { cause: "ChartInvalid", summary, advice: `Mend what it names.${again}` };
   }
   return failing && { cause: "SourceFailing", summary, advice: `Check the URL and the network.${again}` };
@@ -184,11 +188,11 @@ const SOURCE_NOUNS: Record<string, string> = {
   Bucket: "bucket",
 };
 
-function sourceArgs({ kind, namespace, name }: SourceFacts): string {
+function sourceArgs({ kind, namespace, name }: SourceEvidence): string {
   return `source ${SOURCE_NOUNS[kind] ?? kind} ${name} -n ${namespace}`;
 }
 
-function values({ release, cleared: exists }: Case, message: string): Diagnosis {
+function values({ release, cleared: exists }: Evidence, message: string): Diagnosis {
   const missing = missingValues(message);
   if (!missing)
     return {
@@ -205,7 +209,7 @@ function values({ release, cleared: exists }: Case, message: string): Diagnosis 
   };
 }
 
-function kubeconfig({ release, cleared: isUsable }: Case, message: string): Diagnosis {
+function kubeconfig({ release, cleared: isUsable }: Evidence, message: string): Diagnosis {
   const secret = release.spec.kubeConfig?.secretRef;
   const name = secret ? `kubeconfig Secret ${release.metadata.namespace}/${secret.name}` : "kubeconfig";
   if (isUsable) return cleared(release, `Its ${name} is there now.`, name);
@@ -224,7 +228,7 @@ function kubeconfig({ release, cleared: isUsable }: Case, message: string): Diag
 }
 
 /** Reading Helm's storage is Flux's first call to the target. */
-function storage(facts: Case, message: string): Diagnosis {
+function storage(facts: Evidence, message: string): Diagnosis {
   const failure = classify(message);
   const words = message.replace(
     /^Could not determine release state: (failed to retrieve last release from storage: )?(query: failed to query with labels: )?/,
@@ -233,8 +237,9 @@ function storage(facts: Case, message: string): Diagnosis {
   if (failure.is === "permanent" && failure.cause === "UninstallInterrupted")
     return interruptedUninstall(facts.release);
   // That the cluster answers says nothing about rights.
-  if (PHRASES.forbidden.test(message)) return targetTrouble({ ...facts, cleared: false }, "credentials", words);
+  if (ERROR_PATTERNS.forbidden.test(message)) return targetTrouble({ ...facts, cleared: false }, "credentials", words);
   if (failure.is === "credentials") return targetTrouble(facts, "credentials", words);
-  const isSilence = failure.is === "unreachable" || failure.is === "timeout" || PHRASES.storageQuery.test(message);
+  const isSilence =
+    failure.is === "unreachable" || failure.is === "timeout" || ERROR_PATTERNS.storageQuery.test(message);
   return isSilence ? targetTrouble(facts, "unreachable", words) : unknown(facts.release, message);
 }

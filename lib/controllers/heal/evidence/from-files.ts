@@ -5,7 +5,7 @@ import { originLabels } from "../../../flux/inventory.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { ApiError, type ListOptions, type Reader } from "../../../kube/reader.ts";
 import { own } from "../../../util/data.ts";
-import type { World } from "./gather.ts";
+import type { EvidenceSource } from "./gather.ts";
 
 /** One for all: making an error is slow, and a large file can need tens of thousands. */
 const UNKNOWN = new ApiError(403, "the file does not hold it");
@@ -76,7 +76,7 @@ class SavedObjects implements Reader {
   }
 }
 
-export function savedWorld(objects: readonly KubeObject[]): World {
+export function evidenceFromFiles(objects: readonly KubeObject[]): EvidenceSource {
   const saved = new SavedObjects(objects);
 
   /** A file can mix clusters. A workload of the same name is a remote release's only if Flux's labels say so. */

@@ -7,10 +7,10 @@ import type { HelmRelease } from "../../../flux/types.ts";
 import { orUnknown, type Reader } from "../../../kube/reader.ts";
 import { openRemote, type Target } from "../../../target/target.ts";
 import { busyShards, type ControllerDeployment } from "../diagnose/flux-workers.ts";
-import type { World } from "./gather.ts";
+import type { EvidenceSource } from "./gather.ts";
 
 /** A hub and its targets for the length of one look, in which each target is opened once. */
-export function liveWorld(clients: Clients, { quotesAll }: { quotesAll: boolean }): World {
+export function evidenceFromHub(clients: Clients, { quotesAll }: { quotesAll: boolean }): EvidenceSource {
   const targets = new Map<string, Promise<Target | undefined>>();
 
   function open({ metadata: { namespace, labels }, spec }: HelmRelease): Promise<Target | undefined> {

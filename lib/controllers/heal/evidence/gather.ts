@@ -5,22 +5,22 @@ import { SourceReader } from "../../../flux/source-reader.ts";
 import { type SourceId, sourceOf, sourceState, upstreamOf } from "../../../flux/source-state.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { ApiError, orUnknown, type Reader, UnreachableError } from "../../../kube/reader.ts";
-import { type Inspection, inspectRelease } from "../../../target/health/release.ts";
+import { checkRelease, type HealthReport } from "../../../target/health/release.ts";
 import type { Target } from "../../../target/target.ts";
 import { own } from "../../../util/data.ts";
 import { type ReleaseIndex, waitsForDependencies } from "../diagnose/dependencies.ts";
 import { dependenciesOf, idOf, isReadyForFlux } from "../release.ts";
 import {
-  type Evidence,
   isAbsence,
   lastFailure,
   missingValues,
-  type SourceFacts,
+  type RelatedEvidence,
+  type SourceEvidence,
   unmetPrerequisite,
 } from "./evidence.ts";
 
 /** Where evidence comes from: a live hub, or a file. Both answer 403 for what they cannot tell. */
-export interface World {
+export interface EvidenceSource {
   hub: Reader;
   target(release: HelmRelease): Promise<Target | undefined>;
   /** Whether the words of a source in another namespace may be repeated. */
@@ -29,11 +29,11 @@ export interface World {
 
 /** A target's failure is no failure of the reconcile. */
 async function onTarget<T>(
-  world: World,
+  evidenceSource: EvidenceSource,
   release: HelmRelease,
   read: (target: Reader) => Promise<T>,
 ): Promise<T | undefined> {
-  const reader = (await world.target(release))?.reader;
+  const reader = (await evidenceSource.target(release))?.reader;
   try {
     return reader && (await read(reader));
   } catch (error) {
@@ -66,26 +66,37 @@ export async function indexWithDependencies(
   return index;
 }
 
-export async function gatherEvidence(world: World, release: HelmRelease, now: number): Promise<Evidence> {
+export async function gatherEvidence(
+  evidenceSource: EvidenceSource,
+  release: HelmRelease,
+  now: number,
+): Promise<RelatedEvidence> {
   if (release.metadata.deletionTimestamp) return {};
   const unmet = unmetPrerequisite(release);
   const isSound = isReadyForFlux(release) && !release.spec.suspend;
   const [sources, pods, cleared] = await Promise.all([
-    isSound ? undefined : gatherSources(world, release),
-    unmet || release.spec.suspend ? undefined : gatherPods(world, release, isSound, now),
-    isSound ? undefined : unmet ? prerequisiteCleared(world, release, unmet) : failureCleared(world, release),
+    isSound ? undefined : gatherSources(evidenceSource, release),
+    unmet || release.spec.suspend ? undefined : gatherPods(evidenceSource, release, isSound, now),
+    isSound
+      ? undefined
+      : unmet
+        ? prerequisiteCleared(evidenceSource, release, unmet)
+        : failureCleared(evidenceSource, release),
   ]);
   return { ...sources, pods, cleared };
 }
 
-async function gatherSources(world: World, release: HelmRelease): Promise<Pick<Evidence, "source" | "upstream">> {
-  const reader = new SourceReader(world.hub);
-  const factsOf = (id: SourceId | undefined): Promise<SourceFacts | undefined> =>
+async function gatherSources(
+  evidenceSource: EvidenceSource,
+  release: HelmRelease,
+): Promise<Pick<RelatedEvidence, "source" | "upstream">> {
+  const reader = new SourceReader(evidenceSource.hub);
+  const factsOf = (id: SourceId | undefined): Promise<SourceEvidence | undefined> =>
     orUnknown(async () => {
       if (!id) return undefined;
       const source = await reader.read(id);
       const { suspend, url, chart, version, secretRef, provider = "generic" } = source?.spec ?? {};
-      const quotable = world.quotesAll || id.namespace === release.metadata.namespace;
+      const quotable = evidenceSource.quotesAll || id.namespace === release.metadata.namespace;
       const hasCredentials = !!secretRef || provider !== "generic";
       return {
         ...sourceState(id, source),
@@ -108,25 +119,27 @@ async function gatherSources(world: World, release: HelmRelease): Promise<Pick<E
 }
 
 async function gatherPods(
-  world: World,
+  evidenceSource: EvidenceSource,
   release: HelmRelease,
   wasAvailable: boolean,
   now: number,
-): Promise<Inspection | undefined> {
-  const pods = await onTarget(world, release, (target) => inspectRelease(target, release, { now, wasAvailable }));
+): Promise<HealthReport | undefined> {
+  const pods = await onTarget(evidenceSource, release, (target) =>
+    checkRelease(target, release, { now, wasAvailable }),
+  );
   // What could be read may still show a fault. It cannot show that there is none.
   return pods?.blind && pods.state === "current" && !pods.hook ? undefined : pods;
 }
 
 async function prerequisiteCleared(
-  world: World,
+  evidenceSource: EvidenceSource,
   release: HelmRelease,
   { reason, message }: { reason: string; message: string },
 ): Promise<boolean | undefined> {
   const { namespace } = release.metadata;
   const holds = (kind: string, name: string, keys: string[]): Promise<boolean | undefined> =>
     orUnknown(async () => {
-      const object = await world.hub.get<{ data?: Record<string, string> }>({
+      const object = await evidenceSource.hub.get<{ data?: Record<string, string> }>({
         apiVersion: "v1",
         kind,
         namespace,
@@ -141,23 +154,23 @@ async function prerequisiteCleared(
   if (reason === "RESTClientError" && secret && isAbsence(message)) {
     return holds(kinds.secret.kind, secret.name, secret.key ? [secret.key] : ["value", "value.yaml"]);
   }
-  return reason === "RESTClientError" || reason === "StateError" ? answers(world, release) : undefined;
+  return reason === "RESTClientError" || reason === "StateError" ? answers(evidenceSource, release) : undefined;
 }
 
-function answers(world: World, release: HelmRelease): Promise<boolean | undefined> {
-  return onTarget(world, release, (target) => target.ping().then(() => true));
+function answers(evidenceSource: EvidenceSource, release: HelmRelease): Promise<boolean | undefined> {
+  return onTarget(evidenceSource, release, (target) => target.ping().then(() => true));
 }
 
-async function failureCleared(world: World, release: HelmRelease): Promise<boolean | undefined> {
+async function failureCleared(evidenceSource: EvidenceSource, release: HelmRelease): Promise<boolean | undefined> {
   const failure = classify(lastFailure(release) ?? "");
-  if (failure.is === "unreachable" || failure.is === "credentials") return answers(world, release);
+  if (failure.is === "unreachable" || failure.is === "credentials") return answers(evidenceSource, release);
   if (failure.is === "unserved" && failure.apiVersion) {
     const kind = { apiVersion: failure.apiVersion, kind: failure.kind };
-    return onTarget(world, release, (target) => target.serves(kind));
+    return onTarget(evidenceSource, release, (target) => target.serves(kind));
   }
   const service = failure.is === "webhook" ? failure.service : undefined;
   if (!service) return undefined;
-  return onTarget(world, release, async (target) => {
+  return onTarget(evidenceSource, release, async (target) => {
     type Slice = KubeObject & { endpoints?: { conditions?: { ready?: boolean } }[] };
     const slices = await target.list<Slice>(kinds.endpointSlice, {
       namespace: service.namespace,

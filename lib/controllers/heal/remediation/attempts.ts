@@ -40,7 +40,7 @@ export type HealRecord = z.infer<typeof healRecord>;
 
 export type Attempt = HealRecord & Required<Pick<HealRecord, "last">>;
 
-export function recordOf({ metadata }: HelmRelease): HealRecord {
+export function healRecordOf({ metadata }: HelmRelease): HealRecord {
   const generation = metadata.generation ?? 0;
   const stored = parseStored(healRecord, metadata.annotations?.[ANNOTATIONS.heal]);
   return stored?.generation === generation ? stored : { v: 1, generation, attempts: 0, seen: [] };
@@ -63,18 +63,23 @@ function wasLost(release: HelmRelease, { last }: HealRecord): boolean {
   );
 }
 
-export type Turn =
+export type NextAttempt =
   | { is: "now"; resends: number; attempts: number; seen: string[] }
   | { is: "later"; at: number }
   | { is: "never"; attempts: number };
 
 /** When the next attempt is due. No request may be pending. */
-export function nextTurn(release: HelmRelease, evidence: string, maxAttempts: number, now: number): Turn {
-  const record = recordOf(release);
+export function nextAttempt(release: HelmRelease, evidence: string, maxAttempts: number, now: number): NextAttempt {
+  const record = healRecordOf(release);
   const { attempts, seen, last } = record;
   const isNew = !seen.includes(evidence);
   if (!isNew && wasLost(release, record)) return { is: "now", resends: (last?.resends ?? 0) + 1, attempts, seen };
-  const attempt: Turn = { is: "now", resends: 0, attempts: attempts + 1, seen: isNew ? [...seen, evidence] : seen };
+  const attempt: NextAttempt = {
+    is: "now",
+    resends: 0,
+    attempts: attempts + 1,
+    seen: isNew ? [...seen, evidence] : seen,
+  };
   // Evidence is finite, but some of it is taken from messages, so there is a bound on that too.
   if (!last || (isNew && attempts < 3 * maxAttempts + 5)) return attempt;
   if (attempts >= maxAttempts) return { is: "never", attempts };
@@ -84,8 +89,13 @@ export function nextTurn(release: HelmRelease, evidence: string, maxAttempts: nu
 }
 
 /** The token does not depend on the clock, so deciding twice on one state gives the same one. */
-export function recordAttempt(release: HelmRelease, turn: Turn & { is: "now" }, action: string, now: number): Attempt {
-  const { generation, last } = recordOf(release);
+export function recordAttempt(
+  release: HelmRelease,
+  turn: NextAttempt & { is: "now" },
+  action: string,
+  now: number,
+): Attempt {
+  const { generation, last } = healRecordOf(release);
   const { attempts, seen, resends } = turn;
   const token = `tender-${attempts}-${digest([release.metadata.annotations?.[TOKENS.request], last?.token, generation, attempts, resends], 10)}`;
   return { v: 1, generation, attempts, seen, last: { at: now, action, token, mark: markOf(release), resends } };

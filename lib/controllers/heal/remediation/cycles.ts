@@ -4,7 +4,7 @@ import { ANNOTATIONS } from "../../../api/names.ts";
 import { conditionOf } from "../../../api/object.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { parseStored } from "../../../util/data.ts";
-import { lastAction, remediationOf } from "./flux-policy.ts";
+import { fluxPolicyOf, lastAction } from "./flux-policy.ts";
 
 const tally = z.object({ v: z.literal(1), generation: z.int(), reinstalls: z.int(), rollbacks: z.int() });
 
@@ -15,7 +15,7 @@ export interface Cycles {
 
 /** An install clears the history, so only the counters can tell. */
 function counted(release: HelmRelease): Cycles {
-  const [install, upgrade] = [remediationOf(release, "install"), remediationOf(release, "upgrade")];
+  const [install, upgrade] = [fluxPolicyOf(release, "install"), fluxPolicyOf(release, "upgrade")];
   const history = release.status?.history ?? [];
   const remediated = conditionOf(release.status, "Remediated")?.reason ?? "";
   const isInstalling = lastAction(release) === "install";

@@ -2,11 +2,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { identityOf, releasedIdentityOf } from "../../../flux/identity.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
-import { currently } from "../release.ts";
+import { currentCondition } from "../release.ts";
 
 export type HelmAction = "install" | "upgrade";
 
-export interface Remediation {
+export interface FluxPolicy {
   /** RetryOnFailure: it is tried again, and never remediated. */
   retriesInPlace: boolean;
   /** What a failure can be answered with, if anything. */
@@ -17,7 +17,7 @@ export interface Remediation {
   isEndless: boolean;
 }
 
-export function remediationOf({ spec, status }: HelmRelease, action: HelmAction): Remediation {
+export function fluxPolicyOf({ spec, status }: HelmRelease, action: HelmAction): FluxPolicy {
   const { strategy, remediation = {} } = spec[action] ?? {};
   const { retries = 0, remediateLastFailure = action === "upgrade" && retries > 0 } = remediation;
   const retriesInPlace = strategy?.name === "RetryOnFailure";
@@ -45,11 +45,11 @@ export function helmState({ status }: HelmRelease): "absent" | "failed" | "deplo
 
 /** Whether Flux will try no more. Stalled alone does not tell: every pass removes it for a moment. */
 export function hasGivenUp(release: HelmRelease): boolean {
-  const { retriesInPlace, isSpent } = remediationOf(release, lastAction(release));
+  const { retriesInPlace, isSpent } = fluxPolicyOf(release, lastAction(release));
   const isAboutThisSpec = release.status?.lastAttemptedGeneration === release.metadata.generation;
   return (
-    !!currently(release, "Stalled", "True") ||
-    (isAboutThisSpec && isSpent && !retriesInPlace && !!currently(release, "Released", "False"))
+    !!currentCondition(release, "Stalled", "True") ||
+    (isAboutThisSpec && isSpent && !retriesInPlace && !!currentCondition(release, "Released", "False"))
   );
 }
 
@@ -69,8 +69,8 @@ export function uninstallRisk(release: HelmRelease, chartName: string | undefine
     return "it may name another chart now";
 
   // The retry of a failed install is an upgrade, so that policy governs too.
-  if (remediationOf(release, "upgrade").remedy === "uninstall") return "spec.upgrade.remediation.strategy is uninstall";
-  const install = remediationOf(release, "install");
+  if (fluxPolicyOf(release, "upgrade").remedy === "uninstall") return "spec.upgrade.remediation.strategy is uninstall";
+  const install = fluxPolicyOf(release, "install");
   const state = helmState(release);
   const isUnderInstallPolicy =
     state === "absent" ||

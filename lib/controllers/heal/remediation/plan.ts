@@ -6,29 +6,29 @@ import { count } from "../../../util/strings.ts";
 import { CAUSES, type Diagnosis, type Rule } from "../diagnose/causes.ts";
 import { stuckSince } from "../diagnose/diagnose.ts";
 import { retryInPlaceAdvice } from "../diagnose/helm-failure.ts";
-import { type Case, type SourceFacts, unmetPrerequisite } from "../evidence/evidence.ts";
-import { patienceMs } from "../release.ts";
-import { type Attempt, isRequestPending, nextTurn, recordAttempt, recordOf } from "./attempts.ts";
+import { type Evidence, type SourceEvidence, unmetPrerequisite } from "../evidence/evidence.ts";
+import { maxWaitMs } from "../release.ts";
+import { type Attempt, healRecordOf, isRequestPending, nextAttempt, recordAttempt } from "./attempts.ts";
 import { hasGivenUp, RETRY_IN_PLACE, uninstallRisk } from "./flux-policy.ts";
 
 export type HealAction = "None" | "Wait" | "Nudge" | "Force" | "Reset" | "Resume" | "StopLoop" | "Person";
 
-export interface Limits {
+export interface RemediationLimits {
   maxAttempts: number;
   resumeAfterMs?: number;
   stopsLoops?: boolean;
 }
 
-export const DEFAULT_LIMITS: Limits = { maxAttempts: DEFAULT_MAX_ATTEMPTS };
+export const DEFAULT_LIMITS: RemediationLimits = { maxAttempts: DEFAULT_MAX_ATTEMPTS };
 
-export interface Prescription {
+export interface Remediation {
   action: HealAction;
   /** What Tender does, or what a person must. */
   advice: string;
   /** For a step, the record to write with it. */
   record?: Attempt;
   /** For a nudge that goes to a source. */
-  source?: SourceFacts;
+  source?: SourceEvidence;
   /** When the answer changes by itself. */
   until?: number;
 }
@@ -43,48 +43,53 @@ const STEPS = {
 };
 
 /** From a cause to what is done now, within the limits and never at the risk of an uninstall. */
-export function prescribe(facts: Case, diagnosis: Diagnosis, limits: Limits, now: number): Prescription {
+export function planRemediation(
+  facts: Evidence,
+  diagnosis: Diagnosis,
+  limits: RemediationLimits,
+  now: number,
+): Remediation {
   const rule: Rule = CAUSES[diagnosis.cause];
-  const doctor = new Doctor(facts, diagnosis, now);
+  const planner = new RemediationPlanner(facts, diagnosis, now);
   switch (rule.response) {
     case "None":
       return { action: "None", advice: "" };
     case "Person":
-      return doctor.person();
+      return planner.person();
     case "Wait":
-      return rule.patient ? { action: "Wait", advice: diagnosis.advice } : doctor.wait("Tender waits.");
+      return rule.patient ? { action: "Wait", advice: diagnosis.advice } : planner.wait("Tender waits.");
     case "Resume":
-      return doctor.resume(limits.resumeAfterMs);
+      return planner.resume(limits.resumeAfterMs);
     case "StopLoop":
-      return limits.stopsLoops ? doctor.stopLoop() : doctor.person();
+      return limits.stopsLoops ? planner.stopLoop() : planner.person();
     default:
-      return doctor.retry(rule, Math.min(rule.attempts ?? limits.maxAttempts, limits.maxAttempts));
+      return planner.retry(rule, Math.min(rule.attempts ?? limits.maxAttempts, limits.maxAttempts));
   }
 }
 
-class Doctor {
-  readonly #facts: Case;
+class RemediationPlanner {
+  readonly #facts: Evidence;
   readonly #diagnosis: Diagnosis;
   readonly #now: number;
 
-  constructor(facts: Case, diagnosis: Diagnosis, now: number) {
+  constructor(facts: Evidence, diagnosis: Diagnosis, now: number) {
     this.#facts = facts;
     this.#diagnosis = diagnosis;
     this.#now = now;
   }
 
-  person(why = ""): Prescription {
+  person(why = ""): Remediation {
     return { action: "Person", advice: `${why} ${this.#diagnosis.advice}`.trim() };
   }
 
-  wait(advice: string, since = this.#diagnosis.since ?? stuckSince(this.#facts.release)): Prescription {
-    const until = since + patienceMs(this.#facts.release);
+  wait(advice: string, since = this.#diagnosis.since ?? stuckSince(this.#facts.release)): Remediation {
+    const until = since + maxWaitMs(this.#facts.release);
     return this.#now < until
       ? { action: "Wait", advice, until }
       : this.person(`This has lasted since ${timestamp(since)}.`);
   }
 
-  resume(afterMs: number | undefined): Prescription {
+  resume(afterMs: number | undefined): Remediation {
     const since = this.#facts.release.suspension?.since;
     const risk = this.#risk();
     if (risk) return this.person(`Take care: Flux could uninstall it once resumed, because ${risk}.`);
@@ -95,7 +100,7 @@ class Doctor {
   }
 
   /** Not during an action: Flux would finish that pass by the old spec, and could still uninstall in it. */
-  stopLoop(): Prescription {
+  stopLoop(): Remediation {
     const { release } = this.#facts;
     const spec = { ...release.spec, ...RETRY_IN_PLACE };
     if (this.#risk({ ...release, spec })) return this.person();
@@ -106,7 +111,7 @@ class Doctor {
     };
   }
 
-  retry(rule: Rule, maxAttempts: number): Prescription {
+  retry(rule: Rule, maxAttempts: number): Remediation {
     const { release } = this.#facts;
     const { cause, clue } = this.#diagnosis;
     const source =
@@ -117,7 +122,7 @@ class Doctor {
     const obstacle = this.#obstacle(needsForce, source);
     if (obstacle) return obstacle;
 
-    const turn = nextTurn(release, digest([cause, clue], 8), maxAttempts, this.#now);
+    const turn = nextAttempt(release, digest([cause, clue], 8), maxAttempts, this.#now);
     if (turn.is === "never") return this.person(`Tender gave up after ${count(turn.attempts, "attempt")}.`);
     if (turn.is === "later")
       return { action: "Wait", advice: `Tender tries again at ${timestamp(turn.at)}.`, until: turn.at };
@@ -131,7 +136,7 @@ class Doctor {
     };
   }
 
-  #obstacle(needsForce: boolean, source: SourceFacts | undefined): Prescription | undefined {
+  #obstacle(needsForce: boolean, source: SourceEvidence | undefined): Remediation | undefined {
     const { release } = this.#facts;
     const running = runningAction(release);
     if (running && this.#diagnosis.cause !== "ActionOverdue") return this.wait("A retry is running.", running.since);
@@ -148,7 +153,7 @@ class Doctor {
     if (!isRequestPending(release)) return undefined;
     return this.wait(
       "Flux has a request for it that it has not finished with.",
-      release.touchedAt ?? recordOf(release).last?.at,
+      release.touchedAt ?? healRecordOf(release).last?.at,
     );
   }
 

@@ -11,8 +11,8 @@ import { runningAction } from "../../../flux/release-state.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import type { Reader } from "../../../kube/reader.ts";
 import { parseStored } from "../../../util/data.ts";
-import { patienceMs } from "../release.ts";
-import { isRequestPending, recordOf, TOKENS } from "./attempts.ts";
+import { maxWaitMs } from "../release.ts";
+import { healRecordOf, isRequestPending, TOKENS } from "./attempts.ts";
 
 export const DEFAULT_MAX_FORCED = 2;
 
@@ -25,12 +25,12 @@ const claims = z.array(
   z.object({ namespace: z.string(), name: z.string(), resourceVersion: z.string(), token: z.string(), at: z.number() }),
 );
 
-export type Claim = z.infer<typeof claims>[number];
+export type SlotClaim = z.infer<typeof claims>[number];
 
 export interface Slots {
   version?: Version;
   /** The claims that still hold. None is ever given back: its release shows when it has ended. */
-  held: Claim[];
+  held: SlotClaim[];
 }
 
 export async function readSlots(hub: Reader, now: number): Promise<Slots> {
@@ -48,15 +48,15 @@ export async function readSlots(hub: Reader, now: number): Promise<Slots> {
   return { version: object && versionOf(object), held: checked.flat() };
 }
 
-function holds(claim: Claim, release: HelmRelease, now: number): boolean {
+function holds(claim: SlotClaim, release: HelmRelease, now: number): boolean {
   if (release.metadata.resourceVersion === claim.resourceVersion) return now - claim.at < CLAIM_MS;
   const isUnderWay = isRequestPending(release) || runningAction(release) !== undefined;
-  const tokens = [release.metadata.annotations?.[TOKENS.request], recordOf(release).last?.token];
-  return tokens.includes(claim.token) && isUnderWay && now - claim.at < patienceMs(release);
+  const tokens = [release.metadata.annotations?.[TOKENS.request], healRecordOf(release).last?.token];
+  return tokens.includes(claim.token) && isUnderWay && now - claim.at < maxWaitMs(release);
 }
 
 /** Undefined if every slot is taken, and null if this very claim is made already. */
-export function claimSlot({ version, held }: Slots, claim: Claim, limit: number): Action | null | undefined {
+export function claimSlot({ version, held }: Slots, claim: SlotClaim, limit: number): Action | null | undefined {
   if (held.some((each) => isDeepStrictEqual({ ...each, at: claim.at }, claim))) return null;
   const others = held.filter(({ namespace, name }) => namespace !== claim.namespace || name !== claim.name);
   if (others.length >= limit) return undefined;

@@ -2,20 +2,20 @@ import type { AddonSpec, Applied, Health } from "../../../../api/addon.ts";
 import { kinds } from "../../../../api/kinds.ts";
 import { ANNOTATIONS } from "../../../../api/names.ts";
 import { describe, fullName, type Ref } from "../../../../api/object.ts";
-import { findingOf, progressing, unhealthy, waiting } from "../../../../api/phases.ts";
-import type { Finding } from "../../../../api/status.ts";
-import { type Action, refusalKey } from "../../../../engine/contract/reconciler.ts";
+import { phaseStatusOf, progressing, unhealthy, waiting } from "../../../../api/phases.ts";
+import type { PhaseStatus } from "../../../../api/status.ts";
+import { type Action, writeErrorKey } from "../../../../engine/contract/reconciler.ts";
 import { timestamp } from "../../../../engine/contract/status.ts";
-import { PHRASES } from "../../../../flux/error-patterns.ts";
+import { ERROR_PATTERNS } from "../../../../flux/error-patterns.ts";
 import { classify } from "../../../../flux/helm-errors.ts";
 import type { ReleaseState, Trouble } from "../../../../flux/release-state.ts";
 import { DEFAULT_TIMEOUT } from "../../../../render/helm-release.ts";
 import { kindName, objectId } from "../../../../render/manifest-objects.ts";
 import { someOf } from "../../../../util/strings.ts";
-import type { AddonView, InstalledManifest, WantedManifest, WantedObject } from "../../snapshot.ts";
-import { type Assessment, addonRef, type Hold, type Situation, unchanged } from "../assessment.ts";
-import { refusalHold, twinHold } from "../conflicts.ts";
-import { freshHealth, judgeRelease } from "../health.ts";
+import type { AddonView, DesiredManifest, DesiredObject, InstalledManifest } from "../../snapshot.ts";
+import { type Assessment, addonRef, type Blocker, type DecisionContext, unchanged } from "../assessment.ts";
+import { duplicateInstallBlocker, writeErrorBlocker } from "../conflicts.ts";
+import { addonHealthOf, freshHealth } from "../health.ts";
 import { approvalAdvice, heldChange, mayUninstall } from "../removal/approval.ts";
 
 const APPLYING: Trouble = { reason: "Applying", message: "its objects are being applied" };
@@ -24,30 +24,34 @@ const NOTHING_SEEN = {
 } satisfies InstalledManifest["look"];
 
 interface Given {
-  manifest: WantedManifest;
+  manifest: DesiredManifest;
   health?: Health;
   /** The gate or dependency that it waits for. */
-  turn?: Hold;
+  precedingBlocker?: Blocker;
 }
 
-type Known = WantedManifest & { digest: string; objects: WantedObject[] };
+type Known = DesiredManifest & { digest: string; objects: DesiredObject[] };
 
 export function manifestHealth({ installed, wanted, record }: AddonView, now: number): Health | undefined {
   if (!installed) return undefined;
   const state: ReleaseState = installed.applied ? { is: "applied" } : { is: "pending", trouble: APPLYING };
-  return judgeRelease(
+  return addonHealthOf(
     { ...installed, state, timeout: wanted?.manifest?.timeout ?? DEFAULT_TIMEOUT },
     record?.status?.health,
     now,
   );
 }
 
-export function assessManifest(addon: AddonView, { manifest, health, turn }: Given, situation: Situation): Assessment {
+export function assessManifest(
+  addon: AddonView,
+  { manifest, health, precedingBlocker }: Given,
+  context: DecisionContext,
+): Assessment {
   const { installed, wanted } = addon;
   const { digest, objects, failure, obstacle } = manifest;
   const isAsWanted = installed?.applied?.lacking.length === 0 && installed.digest === digest;
-  const stays = (hold: Hold | undefined): Assessment => ({
-    ...unchanged(addon, isAsWanted ? undefined : hold, health),
+  const stays = (blocker: Blocker | undefined): Assessment => ({
+    ...unchanged(addon, isAsWanted ? undefined : blocker, health),
     isCurrent: isAsWanted,
   });
   if (failure)
@@ -58,16 +62,16 @@ export function assessManifest(addon: AddonView, { manifest, health, turn }: Giv
       ),
     );
   // Drift is corrected whatever its dependencies do, but not through a closed gate.
-  const hold = isAsWanted ? situation.snapshot.gate : turn;
-  if (hold || !objects || !digest) return stays(hold ?? obstacle);
+  const blocker = isAsWanted ? context.snapshot.gate : precedingBlocker;
+  if (blocker || !objects || !digest) return stays(blocker ?? obstacle);
 
   const known = { ...manifest, digest, objects };
-  const pin = pinWrite(addon, manifest, situation);
+  const pin = pinWrite(addon, manifest, context);
   const refusal =
-    refusalHold([addonRef(addon, situation.snapshot), ...pin.map(({ ref }) => ref)], situation) ??
-    (installed ? moveHold(addon, known, situation) : twinHold(addon, situation.snapshot.addons));
+    writeErrorBlocker([addonRef(addon, context.snapshot), ...pin.map(({ ref }) => ref)], context) ??
+    (installed ? moveBlocker(addon, known, context) : duplicateInstallBlocker(addon, context.snapshot.addons));
   if (refusal) return unchanged(addon, refusal, health);
-  return converge(addon, known, { health, pin }, situation);
+  return converge(addon, known, { health, pin }, context);
 }
 
 /** Of content that has been applied, only what was left out, is gone, or has drifted. */
@@ -75,12 +79,12 @@ function dueObjects(
   { record }: AddonView,
   { objects, keepsDrift }: Known,
   applied: Applied | undefined,
-): WantedObject[] {
+): DesiredObject[] {
   const recorded = new Set(record?.spec.manifest?.inventory.map(objectId));
   // A Job that was cleaned up has run, and is not to run again.
-  const isSpent = ({ ref }: WantedObject): boolean =>
+  const isSpent = ({ ref }: DesiredObject): boolean =>
     kindName(ref) === kindName(kinds.job) && recorded.has(objectId(ref));
-  const wasLeftOut = ({ ref }: WantedObject): boolean =>
+  const wasLeftOut = ({ ref }: DesiredObject): boolean =>
     !applied || applied.lacking.includes(kindName(ref)) || applied.lacking.includes(objectId(ref));
   return objects.filter(
     (object) => wasLeftOut(object) || (object.version ? object.drifted && !keepsDrift : !isSpent(object)),
@@ -91,18 +95,18 @@ function converge(
   addon: AddonView,
   manifest: Known,
   { health, pin }: { health?: Health; pin: Action[] },
-  situation: Situation,
+  context: DecisionContext,
 ): Assessment {
-  const { snapshot, now, refusals } = situation;
+  const { snapshot, now, refusals } = context;
   const { digest, unserved } = manifest;
   const { installed, record } = addon;
   const applied = installed?.digest === digest ? installed.applied : undefined;
   const due = dueObjects(addon, manifest, applied);
   const isWhole = applied?.lacking.length === 0 && unserved.length === 0;
-  const surplus = isWhole ? deletable(addon, situation) : undefined;
+  const surplus = isWhole ? deletable(addon, context) : undefined;
   const recorded = inventoryAfter(addon, manifest, surplus);
 
-  const refusalOf = ({ ref }: { ref: Ref }): string | undefined => refusals[refusalKey(ref, "target")];
+  const refusalOf = ({ ref }: { ref: Ref }): string | undefined => refusals[writeErrorKey(ref, "target")];
   const lacking = [...unserved, ...due.filter(refusalOf).map(({ ref }) => objectId(ref))];
   const annotations = {
     [ANNOTATIONS.applied]: JSON.stringify({ v: 1, serial: recorded.serial, at: timestamp(now), lacking }),
@@ -123,42 +127,42 @@ function converge(
   const refused = [...due, ...(surplus ?? [])].find(refusalOf);
   if (refused) {
     const failed = refusedHealth(addon, manifest, `${describe(refused.ref)}: ${refusalOf(refused)}`, now);
-    return { ...findingOf(failed), ...base, health: failed };
+    return { ...phaseStatusOf(failed), ...base, health: failed };
   }
-  if (unserved.length > 0) return { ...unservedFinding(unserved), ...base };
+  if (unserved.length > 0) return { ...unservedStatus(unserved), ...base };
   const standing = isWhole ? healthDespite(due, health, record?.status?.health) : undefined;
   const shown = standing ?? { ...freshHealth(digest, now), ...progressing(APPLYING.reason, APPLYING.message) };
-  return { ...findingOf(shown), ...base, health: shown, isCurrent: !!standing };
+  return { ...phaseStatusOf(shown), ...base, health: shown, isCurrent: !!standing };
 }
 
 /** An object that is gone is being made again in this very pass, so its absence is no finding. */
 function healthDespite(
-  due: readonly WantedObject[],
+  due: readonly DesiredObject[],
   seen: Health | undefined,
   before: Health | undefined,
 ): Health | undefined {
   return due.every(({ version }) => version) || seen?.reason !== "ObjectMissing" ? seen : before;
 }
 
-function unservedFinding(unserved: readonly string[]): Finding {
+function unservedStatus(unserved: readonly string[]): PhaseStatus {
   return waiting("KindNotServed", `waits for the cluster to serve ${someOf(unserved)}: install the CRD`);
 }
 
 /** A webhook that is not up yet, or a server in trouble, gets the timeout. An object that is wrong does not. */
 function refusedHealth({ record }: AddonView, { digest, timeout }: Known, message: string, now: number): Health {
   const trouble = { reason: "ApplyFailed", message };
-  const mayPass = classify(message).is === "webhook" || PHRASES.serverTrouble.test(message);
-  return judgeRelease(
+  const mayPass = classify(message).is === "webhook" || ERROR_PATTERNS.serverTrouble.test(message);
+  return addonHealthOf(
     { digest, timeout, look: NOTHING_SEEN, state: { is: mayPass ? "pending" : "failed", trouble } },
     record?.status?.health,
     now,
   );
 }
 
-const isFoundation = ({ ref }: WantedObject): boolean =>
+const isFoundation = ({ ref }: DesiredObject): boolean =>
   ref.kind === kinds.crd.kind || (ref.apiVersion === "v1" && ref.kind === kinds.namespace.kind);
 
-const applyOf = ({ ref, body, version }: WantedObject): Action => ({
+const applyOf = ({ ref, body, version }: DesiredObject): Action => ({
   do: "apply",
   on: "target",
   ref,
@@ -176,7 +180,7 @@ export function deletions(objects: NonNullable<InstalledManifest["surplus"]>): A
  * Its surplus, less what another addon has or wants, as after a rename.
  * Undefined while the objects of any wanted manifest are unknown: they could be these.
  */
-export function deletable(addon: AddonView, { snapshot }: Situation): InstalledManifest["surplus"] {
+export function deletable(addon: AddonView, { snapshot }: DecisionContext): InstalledManifest["surplus"] {
   const others = snapshot.addons.filter((other) => other !== addon && (other.wanted || !mayUninstall(other, snapshot)));
   const isUnknown = ({ wanted, installed }: AddonView): boolean =>
     !!wanted?.isManifest && !wanted.manifest?.objects && (!installed || installed.digest !== wanted.manifest?.digest);
@@ -214,7 +218,7 @@ function inventoryAfter(
 }
 
 /** The first cluster to fetch a URL pins its digest on the revision, and a second that differs conflicts. */
-function pinWrite({ blueprint }: AddonView, { toPin }: WantedManifest, { snapshot }: Situation): Action[] {
+function pinWrite({ blueprint }: AddonView, { toPin }: DesiredManifest, { snapshot }: DecisionContext): Action[] {
   const assigned = snapshot.assigned.find((each) => blueprint && fullName(each.blueprint) === fullName(blueprint));
   if (!toPin || !assigned?.version) return [];
   const ref = { ...kinds.controllerRevision, namespace: assigned.blueprint.namespace, name: assigned.revision };
@@ -229,7 +233,11 @@ function pinWrite({ blueprint }: AddonView, { toPin }: WantedManifest, { snapsho
 }
 
 /** A new namespace or target would make every object anew there. */
-function moveHold(addon: AddonView, { namespace, local }: Known, { snapshot }: Situation): Hold | undefined {
+function moveBlocker(
+  addon: AddonView,
+  { namespace, local }: Known,
+  { snapshot }: DecisionContext,
+): Blocker | undefined {
   const former = addon.record?.spec.manifest;
   const movesObjects =
     former?.namespace !== namespace &&

@@ -8,12 +8,12 @@ import type { Reader } from "../../../../kube/reader.ts";
 import type { RenderedManifest } from "../../../../render/manifest.ts";
 import { bodyOf, kindName, objectId } from "../../../../render/manifest-objects.ts";
 import { hasDrifted, isAppliedByTender, withoutOthersFields } from "../../../../target/field-ownership.ts";
-import { hasHealth, Inspector, isBuiltIn } from "../../../../target/health/checker.ts";
+import { HealthChecker, hasHealth, isBuiltIn } from "../../../../target/health/checker.ts";
 import { summarise } from "../../../../target/health/release.ts";
 import { type Target, unreadable } from "../../../../target/target.ts";
 import { asStored, parseStored } from "../../../../util/data.ts";
 import { digest } from "../../../../util/digest.ts";
-import type { InstalledManifest, WantedManifest, WantedObject } from "../../snapshot.ts";
+import type { DesiredManifest, DesiredObject, InstalledManifest } from "../../snapshot.ts";
 import { fetchManifest } from "./download.ts";
 
 const PARALLEL_READS = 16;
@@ -28,16 +28,16 @@ export interface ManifestContext {
   now: number;
 }
 
-export async function wantedManifestOf(
+export async function desiredManifestOf(
   { source, isShared, ...settings }: RenderedManifest,
   { revision, addon }: { revision?: { revision: string; annotations?: Record<string, string> }; addon?: Addon },
   context: ManifestContext,
-): Promise<WantedManifest> {
+): Promise<DesiredManifest> {
   const { namespace, keepsDrift, local } = settings;
   const digestOf = (content: string | undefined): string | undefined =>
     content && digest([content, namespace, keepsDrift, local]);
   const known = new Set(addon?.spec.manifest?.inventory.map(objectId));
-  async function onTarget(objects: readonly Manifest[], content: string): Promise<WantedManifest> {
+  async function onTarget(objects: readonly Manifest[], content: string): Promise<DesiredManifest> {
     const wanted = { ...settings, digest: digestOf(content), unserved: [] };
     const { reader, obstacle } = context.target;
     try {
@@ -75,7 +75,7 @@ async function compare(
   objects: readonly Manifest[],
   { namespace, keepsDrift, known }: { namespace: string; keepsDrift: boolean; known: ReadonlySet<string> },
   bodies: Map<string, Manifest>,
-): Promise<Pick<WantedManifest, "objects" | "unserved">> {
+): Promise<Pick<DesiredManifest, "objects" | "unserved">> {
   const unserved = new Set<string>();
   const declared = new Map<string, Manifest>();
   let usesNamespace = false;
@@ -95,7 +95,7 @@ async function compare(
   const impliedId = objectId(refOf(implied));
   if (usesNamespace && !declared.has(impliedId)) declared.set(impliedId, implied);
 
-  const compared = await pLimit(PARALLEL_READS).map([...declared.values()], async (body): Promise<WantedObject[]> => {
+  const compared = await pLimit(PARALLEL_READS).map([...declared.values()], async (body): Promise<DesiredObject[]> => {
     const ref = refOf(body);
     const live = await target.get(ref, { metadataOnly: isBuiltIn(ref) });
     if (live && body === implied) return [];
@@ -121,7 +121,7 @@ async function compare(
 /** `wanted` are the objects that this addon should have now, where that is known. */
 export async function installedManifestOf(
   addon: Addon,
-  wanted: readonly WantedObject[] | undefined,
+  wanted: readonly DesiredObject[] | undefined,
   { target, now }: ManifestContext,
 ): Promise<InstalledManifest | undefined> {
   const { manifest } = addon.spec;
@@ -135,7 +135,7 @@ export async function installedManifestOf(
   const { reader } = target;
   const wantedIds = new Set(wanted?.map(({ ref }) => objectId(ref)));
   const isCurrent = (ref: Ref): boolean => !wanted || wantedIds.has(objectId(ref));
-  const inspector = new Inspector(
+  const checker = new HealthChecker(
     reader,
     { now, changedAt: applied ? Date.parse(applied.at) : now },
     health?.digest === manifest.digest && health.phase === "Available",
@@ -147,7 +147,7 @@ export async function installedManifestOf(
       (ref) => !wantedIds.has(objectId(ref)) && !NEVER_PRUNED.some((kind) => objectId(ref).startsWith(kind)),
     );
     const [verdicts, found] = await Promise.all([
-      limit.map(judged, (ref) => inspector.judgeRef(ref)),
+      limit.map(judged, (ref) => checker.checkRef(ref)),
       limit.map(spare, async (ref) => ({ ref, live: await reader.get(ref, { metadataOnly: true }) })),
     ]);
     const surplus = found.flatMap(({ ref, live }) =>
@@ -155,7 +155,7 @@ export async function installedManifestOf(
         ? { ref, version: versionOf(live), isTerminating: !!live.metadata.deletionTimestamp }
         : [],
     );
-    return { ...installed, look: { inspection: summarise(inspector, verdicts) }, surplus };
+    return { ...installed, look: { inspection: summarise(checker, verdicts) }, surplus };
   } catch (error) {
     return { ...installed, look: { obstacle: unreadable(error) } };
   }

@@ -1,55 +1,68 @@
 import type { Health } from "../../../../api/addon.ts";
 import { describe, refOf } from "../../../../api/object.ts";
-import { findingOf, progressing, unhealthy, waiting } from "../../../../api/phases.ts";
-import type { Finding } from "../../../../api/status.ts";
+import { phaseStatusOf, progressing, unhealthy, waiting } from "../../../../api/phases.ts";
+import type { PhaseStatus } from "../../../../api/status.ts";
 import type { Action } from "../../../../engine/contract/reconciler.ts";
-import type { AddonView, LiveRelease, WantedRelease } from "../../snapshot.ts";
-import { type Assessment, type Hold, releaseRef, type Situation, unchanged, type Writes } from "../assessment.ts";
-import { chartFailureHold, chartPendingHold, refusalHold, reinstallReason, twinHold } from "../conflicts.ts";
+import type { AddonView, DesiredRelease, ObservedRelease } from "../../snapshot.ts";
+import {
+  type Assessment,
+  type Blocker,
+  type DecisionContext,
+  releaseRef,
+  unchanged,
+  type Writes,
+} from "../assessment.ts";
+import {
+  chartFailureBlocker,
+  chartPendingBlocker,
+  duplicateInstallBlocker,
+  reinstallReason,
+  writeErrorBlocker,
+} from "../conflicts.ts";
 import { freshHealth } from "../health.ts";
 import { approvalAdvice, heldChange } from "../removal/approval.ts";
 import { orphanWrites, suspendForOrphaning } from "../removal/orphan.ts";
 
 interface Given {
-  release: WantedRelease;
+  release: DesiredRelease;
   health?: Health;
   /** The gate or dependency that it waits for. */
-  turn?: Hold;
+  precedingBlocker?: Blocker;
 }
 
-export function assessRelease(addon: AddonView, given: Given, situation: Situation): Assessment {
+export function assessRelease(addon: AddonView, given: Given, context: DecisionContext): Assessment {
   const { release, health } = given;
   const { live } = addon;
   // It was being orphaned when it became wanted again. The HelmRelease that follows finds Helm's release in place.
   if (live?.isOrphaned) {
     return {
       ...unchanged(addon, progressing("Applying", "its HelmRelease is being made anew"), health),
-      writes: orphanWrites(addon, live, situation),
+      writes: orphanWrites(addon, live, context),
     };
   }
-  if (live?.adoption?.refusal) return unchanged(addon, adoptionHold(live.adoption.refusal), undefined);
+  if (live?.adoption?.refusal) return unchanged(addon, adoptionBlocker(live.adoption.refusal), undefined);
   const isHandsOff = live?.state.is === "suspended" || live?.state.is === "deleting";
   if (live && (live.asWanted || isHandsOff))
     return { ...unchanged(addon, undefined, health), isCurrent: live.asWanted };
 
-  const former = situation.snapshot.addons.find(({ name }) => name === addon.predecessor);
-  const hold = holdOf(addon, former, given, situation);
-  if (hold) return unchanged(addon, hold, health);
-  const fresh = freshHealth(release.digest, situation.now);
+  const former = context.snapshot.addons.find(({ name }) => name === addon.predecessor);
+  const blocker = blockerOf(addon, former, given, context);
+  if (blocker) return unchanged(addon, blocker, health);
+  const fresh = freshHealth(release.digest, context.now);
   return {
-    ...findingOf(fresh),
+    ...phaseStatusOf(fresh),
     addon,
     health: fresh,
     isCurrent: false,
-    writes: writesOf(addon, former, release, situation),
+    writes: writesOf(addon, former, release, context),
   };
 }
 
 function writesOf(
   addon: AddonView,
   former: AddonView | undefined,
-  { digest }: WantedRelease,
-  { snapshot }: Situation,
+  { digest }: DesiredRelease,
+  { snapshot }: DecisionContext,
 ): Writes {
   const { live } = addon;
   const ref = releaseRef(addon, snapshot);
@@ -62,48 +75,56 @@ function writesOf(
   };
 }
 
-function holdOf(addon: AddonView, former: AddonView | undefined, given: Given, situation: Situation): Hold | undefined {
-  const { snapshot } = situation;
+function blockerOf(
+  addon: AddonView,
+  former: AddonView | undefined,
+  given: Given,
+  context: DecisionContext,
+): Blocker | undefined {
+  const { snapshot } = context;
   const { release } = given;
   const { live } = addon;
   const running = live ?? former?.live;
   const reinstall = running && reinstallReason(running, release);
-  const other = readinessHold(addon, former, given, situation);
-  if (!reinstall) return running ? (other ?? handoverHold(former?.live)) : (twinHold(addon, snapshot.addons) ?? other);
+  const other = readinessBlocker(addon, former, given, context);
+  if (!reinstall)
+    return running
+      ? (other ?? handoverBlocker(former?.live))
+      : (duplicateInstallBlocker(addon, snapshot.addons) ?? other);
 
   const held = live && !live.adoption ? heldChange(addon, "reinstall", reinstall, snapshot) : undefined;
-  const hold = held && snapshot.granted.includes(held.id) ? other : reinstallHold(addon, reinstall);
-  return hold && { ...hold, held };
+  const blocker = held && snapshot.granted.includes(held.id) ? other : reinstallBlocker(addon, reinstall);
+  return blocker && { ...blocker, held };
 }
 
 /** A chart that cannot be fetched is told of first, and one that is merely on its way last. */
-function readinessHold(
+function readinessBlocker(
   addon: AddonView,
   former: AddonView | undefined,
-  { release, turn }: Given,
-  situation: Situation,
-): Hold | undefined {
-  const { snapshot } = situation;
+  { release, precedingBlocker }: Given,
+  context: DecisionContext,
+): Blocker | undefined {
+  const { snapshot } = context;
   const field = addon.wanted?.sourceField ?? "";
   return (
-    refusalHold(
+    writeErrorBlocker(
       [release.upstream, release.chart, releaseRef(addon, snapshot), former && releaseRef(former, snapshot)],
-      situation,
+      context,
     ) ??
-    chartFailureHold(release, field, snapshot.cluster.namespace) ??
-    turn ??
-    chartPendingHold(release, field, new Set(snapshot.sourcesToCreate.map((source) => describe(refOf(source)))))
+    chartFailureBlocker(release, field, snapshot.cluster.namespace) ??
+    precedingBlocker ??
+    chartPendingBlocker(release, field, new Set(snapshot.sourcesToCreate.map((source) => describe(refOf(source)))))
   );
 }
 
-function adoptionHold(refusal: string): Finding {
+function adoptionBlocker(refusal: string): PhaseStatus {
   return unhealthy("AdoptionRefused", `its HelmRelease is not adopted: ${refusal}`);
 }
 
-function reinstallHold(addon: AddonView, reason: string): Finding {
+function reinstallBlocker(addon: AddonView, reason: string): PhaseStatus {
   const { live, predecessor } = addon;
   if (live?.adoption)
-    return adoptionHold(`${reason} would make Flux install it anew. Make the Blueprint agree with it`);
+    return adoptionBlocker(`${reason} would make Flux install it anew. Make the Blueprint agree with it`);
   if (!live)
     return waiting(
       "ReinstallHeld",
@@ -116,7 +137,7 @@ function reinstallHold(addon: AddonView, reason: string): Finding {
 }
 
 /** Two HelmReleases must never be at work on one Helm release. */
-function handoverHold(former: LiveRelease | undefined): Finding | undefined {
+function handoverBlocker(former: ObservedRelease | undefined): PhaseStatus | undefined {
   if (!former || former.isOrphaned) return undefined;
   if (former.state.is === "deleting")
     return waiting("HandoverPending", "waits for the uninstall of the addon that had its release");

@@ -6,11 +6,11 @@ import { fluxWaitsForPods, isUnseen, releaseState, runningAction } from "../../.
 import type { SourceReader } from "../../../../flux/source-reader.ts";
 import { sourceOf } from "../../../../flux/source-state.ts";
 import type { HelmRelease } from "../../../../flux/types.ts";
-import { DEFAULT_TIMEOUT, type Rendered } from "../../../../render/helm-release.ts";
-import { inspectRelease } from "../../../../target/health/release.ts";
+import { DEFAULT_TIMEOUT, type RenderedRelease } from "../../../../render/helm-release.ts";
+import { checkRelease } from "../../../../target/health/release.ts";
 import { type Target, unreadable } from "../../../../target/target.ts";
 import { contains } from "../../../../util/data.ts";
-import type { LiveRelease, Look, WantedRelease } from "../../snapshot.ts";
+import type { DesiredRelease, ObservedRelease, TargetState } from "../../snapshot.ts";
 
 export interface ReleaseContext {
   target: Target;
@@ -18,10 +18,10 @@ export interface ReleaseContext {
   now: number;
 }
 
-export async function wantedReleaseOf(
-  { digest, release, chart, upstream }: Rendered,
+export async function desiredReleaseOf(
+  { digest, release, chart, upstream }: RenderedRelease,
   sources: SourceReader,
-): Promise<WantedRelease> {
+): Promise<DesiredRelease> {
   const upstreamId = upstream ?? (await sources.upstream(chart));
   return {
     digest,
@@ -31,11 +31,11 @@ export async function wantedReleaseOf(
   };
 }
 
-export async function liveReleaseOf(
+export async function observedReleaseOf(
   release: HelmRelease,
-  { rendered, addon }: { rendered?: Rendered; addon?: Addon },
+  { rendered, addon }: { rendered?: RenderedRelease; addon?: Addon },
   context: ReleaseContext,
-): Promise<LiveRelease> {
+): Promise<ObservedRelease> {
   const { metadata, spec, status } = release;
   const digest = metadata.annotations?.[ANNOTATIONS.digest] ?? "";
   const latest = status?.history?.[0];
@@ -62,14 +62,18 @@ export async function liveReleaseOf(
     isOrphaned: !!spec.suspend && metadata.annotations?.[ANNOTATIONS.orphaned] === "true",
     uninstallError: ready?.reason === "UninstallFailed" ? ready.message : undefined,
     state: releaseState(release),
-    look: await lookAt(release, health?.digest === digest && health.phase === "Available", context),
+    look: await readTargetState(release, health?.digest === digest && health.phase === "Available", context),
   };
 }
 
-async function lookAt(release: HelmRelease, wasAvailable: boolean, { target, now }: ReleaseContext): Promise<Look> {
+async function readTargetState(
+  release: HelmRelease,
+  wasAvailable: boolean,
+  { target, now }: ReleaseContext,
+): Promise<TargetState> {
   if (!target.reader) return { obstacle: target.obstacle };
   try {
-    return { inspection: await inspectRelease(target.reader, release, { now, wasAvailable }) };
+    return { inspection: await checkRelease(target.reader, release, { now, wasAvailable }) };
   } catch (error) {
     return { obstacle: unreadable(error) };
   }

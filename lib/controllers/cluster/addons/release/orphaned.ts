@@ -6,7 +6,7 @@ import { orUnknown } from "../../../../kube/reader.ts";
 import { type Target, unreadable } from "../../../../target/target.ts";
 import type { AddonView } from "../../snapshot.ts";
 
-export interface Stray {
+export interface OrphanedRelease {
   releaseName: string;
   targetNamespace: string;
   /** One of its workloads. */
@@ -14,7 +14,11 @@ export interface Stray {
 }
 
 /** The target is asked only when a release is ready to be made. */
-export async function withStrays(addons: AddonView[], { reader }: Target, namespace: string): Promise<AddonView[]> {
+export async function withOrphanedReleases(
+  addons: AddonView[],
+  { reader }: Target,
+  namespace: string,
+): Promise<AddonView[]> {
   const isNew = ({ wanted, live, predecessor }: AddonView): boolean =>
     !!wanted?.release?.chart.fetched && !live && !predecessor;
   const names = addons.filter(isNew).map(({ objectName }) => objectName);

@@ -4,45 +4,45 @@ import type { Health } from "../../../../api/addon.ts";
 import { ANNOTATIONS } from "../../../../api/names.ts";
 import { describe } from "../../../../api/object.ts";
 import { removing, suspended, unhealthy, waiting } from "../../../../api/phases.ts";
-import type { Finding } from "../../../../api/status.ts";
-import { type Action, refusalKey } from "../../../../engine/contract/reconciler.ts";
+import type { PhaseStatus } from "../../../../api/status.ts";
+import { type Action, writeErrorKey } from "../../../../engine/contract/reconciler.ts";
 import { helmsWords } from "../../../../flux/helm-errors.ts";
 import { isBuiltIn } from "../../../../target/health/checker.ts";
 import { cycleThrough } from "../../../../util/graph.ts";
 import { someOf } from "../../../../util/strings.ts";
-import type { AddonView, ClusterSnapshot, LiveRelease } from "../../snapshot.ts";
+import type { AddonView, ClusterSnapshot, ObservedRelease } from "../../snapshot.ts";
 import {
   type Assessment,
   addonRef,
-  type Hold,
+  type Blocker,
+  type DecisionContext,
   releaseRef,
-  type Situation,
   unchanged,
   type Writes,
 } from "../assessment.ts";
-import { chartFailureHold, chartPendingHold } from "../conflicts.ts";
+import { chartFailureBlocker, chartPendingBlocker } from "../conflicts.ts";
 import { deletable, deletions } from "../manifest/assess.ts";
 import { approvalAdvice, heldChange, heldUninstall } from "./approval.ts";
 import { orphanWrites } from "./orphan.ts";
 
-type Step = Hold & { writes?: Writes; isDone?: boolean };
+type Step = Blocker & { writes?: Writes; isDone?: boolean };
 
 const DONE: Step = { ...removing("Removed", "nothing is left of it"), isDone: true };
 
-export function assessLeaving(
+export function assessRemoval(
   addon: AddonView,
   health: Health | undefined,
   wanted: readonly Assessment[],
-  situation: Situation,
+  context: DecisionContext,
 ): Assessment {
-  const step = leavingStep(addon, wanted, situation);
-  const { writes, isDone, ...hold } = step ?? {};
-  return { ...unchanged(addon, step && (hold as Hold), health), writes, isGone: isDone };
+  const step = removalStep(addon, wanted, context);
+  const { writes, isDone, ...blocker } = step ?? {};
+  return { ...unchanged(addon, step && (blocker as Blocker), health), writes, isGone: isDone };
 }
 
 /** A chart that becomes a manifest, or the reverse, is uninstalled first. */
-export function assessReplacement(addon: AddonView, health: Health | undefined, situation: Situation): Assessment {
-  const { snapshot } = situation;
+export function assessReplacement(addon: AddonView, health: Health | undefined, context: DecisionContext): Assessment {
+  const { snapshot } = context;
   const reason = `changing it from a ${addon.live ? "chart to a manifest" : "manifest to a chart"}`;
   const held = heldChange(addon, "reinstall", reason, snapshot);
   if (!snapshot.granted.includes(held.id) && !addon.live?.deletedAt) {
@@ -58,11 +58,11 @@ export function assessReplacement(addon: AddonView, health: Health | undefined, 
       health,
     );
   }
-  const obstacle = addon.live?.deletedAt ? undefined : replacementObstacle(addon, snapshot);
+  const obstacle = addon.live?.deletedAt ? undefined : replacementBlocker(addon, snapshot);
   if (obstacle) return unchanged(addon, { ...obstacle, held }, health);
-  const { writes, isDone, ...hold } = addon.orphans ? orphan(addon, situation) : uninstall(addon, situation);
+  const { writes, isDone, ...blocker } = addon.orphans ? orphan(addon, context) : uninstall(addon, context);
   return {
-    ...unchanged(addon, { ...hold, held }, health),
+    ...unchanged(addon, { ...blocker, held }, health),
     writes: isDone && addon.installed ? { confirm: [forgetApplied(addon, snapshot)] } : writes,
     ...(isDone && { manifest: undefined, health: undefined }),
   };
@@ -79,17 +79,17 @@ function forgetApplied(addon: AddonView, snapshot: ClusterSnapshot): Action {
 }
 
 /** What runs is not uninstalled until what replaces it can be installed. */
-function replacementObstacle(
+function replacementBlocker(
   { wanted }: AddonView,
   { gate, chartGate, cluster }: ClusterSnapshot,
-): Finding | undefined {
+): PhaseStatus | undefined {
   const { manifest, release, sourceField = "" } = wanted ?? {};
   if (release)
     return (
       gate ??
       chartGate ??
-      chartFailureHold(release, sourceField, cluster.namespace) ??
-      chartPendingHold(release, sourceField, new Set())
+      chartFailureBlocker(release, sourceField, cluster.namespace) ??
+      chartPendingBlocker(release, sourceField, new Set())
     );
   return (
     gate ??
@@ -99,32 +99,30 @@ function replacementObstacle(
 }
 
 /** Undefined for one that stays for now. */
-function leavingStep(addon: AddonView, wanted: readonly Assessment[], situation: Situation): Step | undefined {
+function removalStep(addon: AddonView, wanted: readonly Assessment[], context: DecisionContext): Step | undefined {
   const { live, installed, departure } = addon;
   if (!live && !installed) return departure === "undecided" ? waiting("Updating", "waits for its Blueprint") : DONE;
   const successor = wanted.find((each) => each.addon.predecessor === addon.name);
-  if (successor && live) return handOver(addon, successor, situation);
+  if (successor && live) return handOver(addon, successor, context);
   // What has begun is finished.
   if (live?.isOrphaned || live?.deletedAt)
-    return addon.orphans || live.isOrphaned ? orphan(addon, situation) : uninstall(addon, situation);
-  return departure === "undecided" || departure === "blueprintMissing"
-    ? undefined
-    : firstStep(addon, wanted, situation);
+    return addon.orphans || live.isOrphaned ? orphan(addon, context) : uninstall(addon, context);
+  return departure === "undecided" || departure === "blueprintMissing" ? undefined : firstStep(addon, wanted, context);
 }
 
-function firstStep(addon: AddonView, wanted: readonly Assessment[], situation: Situation): Step {
-  const { snapshot } = situation;
+function firstStep(addon: AddonView, wanted: readonly Assessment[], context: DecisionContext): Step {
+  const { snapshot } = context;
   if (snapshot.cluster.suspended)
     return suspended("it is no longer wanted, and the TargetCluster's spec.suspend is set");
-  if (!addon.orphans) return uninstallInTurn(addon, situation);
-  return twinBesideHold(addon, wanted, snapshot) ?? orphan(addon, situation);
+  if (!addon.orphans) return uninstallInTurn(addon, context);
+  return duplicateBesideBlocker(addon, wanted, snapshot) ?? orphan(addon, context);
 }
 
-function uninstallInTurn(addon: AddonView, situation: Situation): Step {
-  const { snapshot } = situation;
+function uninstallInTurn(addon: AddonView, context: DecisionContext): Step {
+  const { snapshot } = context;
   const held = heldUninstall(addon, snapshot);
   // All that it has is another's now, as after a rename. What it shares with one that is leaving too does not count.
-  const staying = { ...situation, snapshot: { ...snapshot, addons: snapshot.addons.filter(({ wanted }) => wanted) } };
+  const staying = { ...context, snapshot: { ...snapshot, addons: snapshot.addons.filter(({ wanted }) => wanted) } };
   if (addon.installed && deletable(addon, staying)?.length === 0) return DONE;
   if (held && !snapshot.granted.includes(held.id)) {
     return {
@@ -135,11 +133,15 @@ function uninstallInTurn(addon: AddonView, situation: Situation): Step {
       held,
     };
   }
-  return { ...(dependentsHold(addon, snapshot) ?? uninstall(addon, situation)), held };
+  return { ...(dependentsBlocker(addon, snapshot) ?? uninstall(addon, context)), held };
 }
 
 /** Orphaning needs no approval, unless a second install would then be made beside what it leaves. */
-function twinBesideHold(addon: AddonView, wanted: readonly Assessment[], snapshot: ClusterSnapshot): Step | undefined {
+function duplicateBesideBlocker(
+  addon: AddonView,
+  wanted: readonly Assessment[],
+  snapshot: ClusterSnapshot,
+): Step | undefined {
   const twin = wanted.find(({ replaces }) => replaces === addon.name);
   const held = twin && heldChange(addon, "reinstall", `${twin.addon.name} would be installed beside it`, snapshot);
   if (!held || snapshot.granted.includes(held.id)) return undefined;
@@ -152,26 +154,26 @@ function twinBesideHold(addon: AddonView, wanted: readonly Assessment[], snapsho
   };
 }
 
-function handOver(addon: AddonView, { addon: successor, writes }: Assessment, situation: Situation): Step {
-  const finding = removing("HandingOver", `it is renamed: ${successor.name} takes over its release`);
-  if (!addon.live || (!successor.live && !writes?.first?.length)) return finding;
+function handOver(addon: AddonView, { addon: successor, writes }: Assessment, context: DecisionContext): Step {
+  const phaseStatus = removing("HandingOver", `it is renamed: ${successor.name} takes over its release`);
+  if (!addon.live || (!successor.live && !writes?.first?.length)) return phaseStatus;
   // Where the successor is made in this decision, that has suspended this one already.
-  const { prepare, second } = orphanWrites(addon, addon.live, situation);
-  return { ...finding, writes: { prepare: writes?.first?.length ? [] : prepare, second } };
+  const { prepare, second } = orphanWrites(addon, addon.live, context);
+  return { ...phaseStatus, writes: { prepare: writes?.first?.length ? [] : prepare, second } };
 }
 
-function orphan(addon: AddonView, situation: Situation): Step {
+function orphan(addon: AddonView, context: DecisionContext): Step {
   if (!addon.live) return DONE;
   const { finalizers, deletedAt } = addon.live;
   const waitsFor = deletedAt ? `, and waits for ${finalizers.join(", ")}` : "";
   return {
     ...removing("Orphaning", `its HelmRelease is being deleted${waitsFor}. What it installed stays`),
-    writes: orphanWrites(addon, addon.live, situation),
+    writes: orphanWrites(addon, addon.live, context),
   };
 }
 
 /** Removal goes in reverse. Edges that were recorded at different times can form a cycle, and those are ignored. */
-function dependentsHold(addon: AddonView, { addons }: ClusterSnapshot): Finding | undefined {
+function dependentsBlocker(addon: AddonView, { addons }: ClusterSnapshot): PhaseStatus | undefined {
   const leaving = addons.filter(
     ({ wanted, live, installed, departure }) => !wanted && (live || installed) && departure !== "blueprintMissing",
   );
@@ -188,12 +190,12 @@ function orphanAdvice({ objectName }: AddonView, { cluster }: ClusterSnapshot): 
   return `To leave it installed instead: \`kubectl annotate addon.tender.dev ${objectName} -n ${cluster.namespace} ${ANNOTATIONS.deletionPolicy}=Orphan\``;
 }
 
-function uninstall(addon: AddonView, situation: Situation): Step {
-  const { snapshot, refusals } = situation;
+function uninstall(addon: AddonView, context: DecisionContext): Step {
+  const { snapshot, refusals } = context;
   const hangs = (why: string): Step => removing("RemovalHangs", `${why}. ${orphanAdvice(addon, snapshot)}`);
-  if (addon.live) return uninstallRelease(addon, addon.live, hangs, situation);
+  if (addon.live) return uninstallRelease(addon, addon.live, hangs, context);
 
-  const objects = deletable(addon, situation);
+  const objects = deletable(addon, context);
   if (!objects)
     return hangs(
       addon.installed?.look.obstacle?.message ?? "another manifest, which may hold the same objects, cannot be read",
@@ -202,10 +204,10 @@ function uninstall(addon: AddonView, situation: Situation): Step {
   // Custom resources go first, while the controller that finalizes them still runs.
   const custom = objects.filter(({ ref }) => !isBuiltIn(ref));
   const next = custom.length > 0 ? custom : objects;
-  const refused = next.find(({ ref }) => refusals[refusalKey(ref, "target")]);
+  const refused = next.find(({ ref }) => refusals[writeErrorKey(ref, "target")]);
   if (refused)
     return hangs(
-      `the cluster refuses to delete ${describe(refused.ref)}: ${refusals[refusalKey(refused.ref, "target")]}`,
+      `the cluster refuses to delete ${describe(refused.ref)}: ${refusals[writeErrorKey(refused.ref, "target")]}`,
     );
   const message = `waits for the deletion of ${someOf(next.map(({ ref }) => describe(ref)))}. ${orphanAdvice(addon, snapshot)}`;
   return { ...removing("Uninstalling", message), writes: { second: deletions(next) } };
@@ -213,15 +215,15 @@ function uninstall(addon: AddonView, situation: Situation): Step {
 
 function uninstallRelease(
   addon: AddonView,
-  live: LiveRelease,
+  live: ObservedRelease,
   hangs: (why: string) => Step,
-  { snapshot, refusals }: Situation,
+  { snapshot, refusals }: DecisionContext,
 ): Step {
   const ref = releaseRef(addon, snapshot);
   if (live.uninstallError && live.deletedAt)
     return hangs(`Flux cannot uninstall it: ${helmsWords(live.uninstallError)}`);
-  if (refusals[refusalKey(ref)])
-    return hangs(`the hub refuses to delete its HelmRelease: ${refusals[refusalKey(ref)]}`);
+  if (refusals[writeErrorKey(ref)])
+    return hangs(`the hub refuses to delete its HelmRelease: ${refusals[writeErrorKey(ref)]}`);
   // Flux would let a suspended one go without an uninstall.
   if (live.state.is === "suspended")
     return hangs(
