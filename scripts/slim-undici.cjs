@@ -1,5 +1,6 @@
 // What the bundles take for "undici". Its index loads WebSocket, caches and mocks too, and with them Node's own copy,
 // which together are a fifth of a function's cold start.
+// These are private files, so package.json pins undici to one version.
 const Dispatcher = require("../node_modules/undici/lib/dispatcher/dispatcher");
 const Agent = require("../node_modules/undici/lib/dispatcher/agent");
 

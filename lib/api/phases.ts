@@ -1,9 +1,10 @@
 import type { Namespaced } from "./object.ts";
+import type { Reason } from "./reasons.ts";
 import { type Cause, type Counts, PHASES, type Phase, type PhaseStatus } from "./status.ts";
 
 export const MAX_CAUSES = 5;
 
-export const waiting = (reason: string, message: string): PhaseStatus => ({ phase: "Waiting", reason, message });
+export const waiting = (reason: Reason, message: string): PhaseStatus => ({ phase: "Waiting", reason, message });
 export const progressing = (reason: string, message: string): PhaseStatus => ({
   phase: "Progressing",
   reason,
@@ -39,7 +40,7 @@ export function countPhases(items: readonly { phase: Phase }[]): Counts {
   };
 }
 
-export const removing = (reason: string, message: string): PhaseStatus => ({ phase: "Removing", reason, message });
+export const removing = (reason: Reason, message: string): PhaseStatus => ({ phase: "Removing", reason, message });
 
 /** A status about an earlier spec is not believed. */
 export function reportedPhase({

@@ -3,6 +3,9 @@ import { dnsLabel, duration, withRules } from "./fields.ts";
 import { nonEmptySelector } from "./selector-schema.ts";
 import { time } from "./status.ts";
 
+/** The stage of the clusters that match no other. */
+export const LAST_STAGE = "rest";
+
 const PERCENTAGE = "^([1-9][0-9]?|100)%$";
 
 const maxUpdate = withRules(z.unknown().meta({ "x-kubernetes-int-or-string": true, maxLength: 4 }), {

@@ -47,3 +47,10 @@ export type Phase = PhaseStatus["phase"];
 export type CommonStatus = z.infer<typeof commonStatus>;
 export type Cause = z.infer<typeof cause>;
 export type Counts = z.infer<typeof counts>;
+
+/** Something worth knowing that does not decide the phase. It is a condition, present only while it is true. */
+export interface ExtraCondition {
+  type: string;
+  reason: string;
+  message: string;
+}

@@ -1,3 +1,4 @@
+import { Caches } from "../engine/contract/caches.ts";
 import { createDownloader } from "../engine/downloader.ts";
 import type { WritingClients } from "../engine/reconcile.ts";
 import { TargetClients } from "../kube/target-clients.ts";
@@ -9,5 +10,12 @@ export function clientsOf({ client, context }: Hub): WritingClients {
   const eks = new Eks();
   const targets = new TargetClients(eks.connection);
   const cloud = eks.accessFrom(process.env.TENDER_HUB ?? context);
-  return { hub: client, target: (access) => targets.reader(access), cloud, download: createDownloader([]) };
+  return {
+    hub: client,
+    hubName: context,
+    caches: new Caches(),
+    target: (access) => targets.reader(access),
+    cloud,
+    download: createDownloader([]),
+  };
 }

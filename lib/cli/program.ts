@@ -83,7 +83,7 @@ export const COMMANDS: Record<string, Entry> = {
     ],
   },
   completion: {
-    load: async () => (await import("./commands/completion.ts")).completionCommand(),
+    load: async () => (await import("./commands/completion.ts")).completionCommand(programFor),
     examples: ["completion bash >> ~/.bashrc", "completion fish > ~/.config/fish/completions/tender.fish"],
   },
 };

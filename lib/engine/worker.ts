@@ -3,6 +3,7 @@ import { ApiError, hasStatus, UnreachableError } from "../kube/reader.ts";
 import { TargetClients } from "../kube/target-clients.ts";
 import { type Invocation, journalRecordOf } from "../telemetry/journal/record.ts";
 import { causeOf, framesOf } from "../telemetry/log.ts";
+import { Caches } from "./contract/caches.ts";
 import type { Downloader } from "./contract/reconciler.ts";
 import { createDownloader } from "./downloader.ts";
 import { type Delivery, isRoutine, type Key, keyId, type Message, messageFor, timerFor } from "./queue.ts";
@@ -24,6 +25,7 @@ export class Worker {
   readonly #reconcilers: Reconcilers;
   readonly #download: Downloader;
   readonly #targets: TargetClients;
+  readonly #caches = new Caches();
   readonly #glances = new Glances();
   /** Until when each hub that was silent, or asked for a pause, is left alone. */
   readonly #restingHubs = new Map<string, number>();
@@ -72,6 +74,8 @@ export class Worker {
       hub: hub.apart(kind === "HelmRelease" ? "heal" : isRoutine(message) ? "routine" : "change"),
       target: this.#targets.reader.bind(this.#targets),
       download: this.#download,
+      caches: this.#caches,
+      hubName: message.hub,
       cloud: eks?.accessFrom(message.hub),
       isHurried,
     };

@@ -1,6 +1,6 @@
-import { LRUCache } from "lru-cache";
 import { kinds } from "../api/kinds.ts";
-import type { Reader } from "../kube/reader.ts";
+import type { CacheSpec } from "../engine/contract/caches.ts";
+import type { Clients } from "../engine/contract/reconciler.ts";
 
 export type FluxSupport = "supported" | "absent" | "outdated";
 
@@ -13,11 +13,11 @@ interface Crd {
 }
 
 /** The CRD is large, so a good answer is kept a while. */
-const supportedHubs = new LRUCache<Reader, true>({ max: 1000, ttl: 60_000 });
+const SUPPORTED_HUBS: CacheSpec<true> = { max: 1000, ttl: 60_000 };
 
 /** Whether the hub's Flux can run Tender's releases. An older one would drop `RetryOnFailure` and give up. */
-export async function fluxSupport(hub: Reader): Promise<FluxSupport> {
-  if (supportedHubs.has(hub.origin ?? hub)) return "supported";
+export async function fluxSupport({ hub, hubName, caches }: Clients): Promise<FluxSupport> {
+  if (caches.of(SUPPORTED_HUBS).has(hubName)) return "supported";
   const crd = await hub.get<Crd>({ ...kinds.crd, name: "helmreleases.helm.toolkit.fluxcd.io" });
   if (!crd) return "absent";
   const schema = crd.spec.versions.find(({ name, served }) => name === "v2" && served)?.schema?.openAPIV3Schema;
@@ -26,6 +26,6 @@ export async function fluxSupport(hub: Reader): Promise<FluxSupport> {
     [kinds.helmRelease, kinds.helmChart, kinds.helmRepository].map((kind) => hub.serves(kind)),
   );
   if (served.includes(false)) return "absent";
-  supportedHubs.set(hub.origin ?? hub, true);
+  caches.of(SUPPORTED_HUBS).set(hubName, true);
   return "supported";
 }

@@ -12,8 +12,6 @@ export interface ListOptions {
 
 /** All that the domain knows of an API server. A kind that is not served has no objects. */
 export interface Reader {
-  /** Of a short-lived view, the reader behind it. What is remembered about a server belongs to that one. */
-  readonly origin?: Reader;
   /** A consistent read. The namespace is ignored for a cluster-scoped kind. */
   get<T = KubeObject>(ref: Ref, options?: { metadataOnly?: boolean }): Promise<T | undefined>;
   list<T = KubeObject>(kind: Kind, options?: ListOptions): Promise<T[]>;

@@ -143,10 +143,15 @@ export class Transport {
     return this.#pool;
   }
 
-  #classify(error: unknown): Error {
-    if (error instanceof ApiError) return error;
-    const { code, name } = error as { code?: unknown; name: string };
-    const cause = typeof code === "string" ? code : name;
+  /** Only a failure of the network is silence. A bad answer is an ApiError, and a bug stays the error that it is. */
+  #classify(error: unknown): unknown {
+    if (!(error instanceof Error) || error instanceof ApiError) return error;
+    const { code } = error as { code?: unknown };
+    if (error instanceof SyntaxError) return new ApiError(502, "its answer is not JSON");
+    if (code === "UND_ERR_RES_EXCEEDED_MAX_SIZE") return new ApiError(502, "its answer is too large to read");
+    const isBug = error instanceof TypeError || error instanceof RangeError || code === "UND_ERR_INVALID_ARG";
+    const cause = typeof code === "string" ? code : /^(Timeout|Abort|HTTPParser)Error$/.exec(error.name)?.[0];
+    if (isBug || !cause) return error;
     return new UnreachableError(this.#url.origin, /timeout|timedout/i.test(cause) ? "timeout" : cause);
   }
 }

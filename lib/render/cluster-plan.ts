@@ -1,11 +1,10 @@
+import type { AdoptedSettings } from "../api/adopted.ts";
 import type { BlueprintAddon, BlueprintSpec } from "../api/blueprint.ts";
 import { fullName, type Named } from "../api/object.ts";
 import { unhealthy, waiting } from "../api/phases.ts";
 import { formatProblem, orProblem, type Path, ProblemError } from "../api/problem.ts";
 import { matches } from "../api/selector.ts";
-import type { PhaseStatus } from "../api/status.ts";
-import type { AdoptedSettings } from "../controllers/cluster/addons/adoption.ts";
-import type { ExtraCondition } from "../engine/contract/status.ts";
+import type { ExtraCondition, PhaseStatus } from "../api/status.ts";
 import { own } from "../util/data.ts";
 import { cycleThrough, describeCycle } from "../util/graph.ts";
 import { compareText } from "../util/strings.ts";

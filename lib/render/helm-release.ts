@@ -1,5 +1,6 @@
 import { stringify } from "safe-stable-stringify";
 import * as z from "zod";
+import type { AdoptedSettings } from "../api/adopted.ts";
 import type { BlueprintAddon, BlueprintSpec } from "../api/blueprint.ts";
 import type { Chart } from "../api/chart.ts";
 import { objectName } from "../api/fields.ts";
@@ -9,7 +10,6 @@ import type { Kind, Manifest, Named } from "../api/object.ts";
 import { type Path, ProblemError } from "../api/problem.ts";
 import { matches } from "../api/selector.ts";
 import type { TargetClusterSpec } from "../api/target-cluster.ts";
-import type { AdoptedSettings } from "../controllers/cluster/addons/adoption.ts";
 import type { SourceId } from "../flux/source-state.ts";
 import type { HelmReleaseSpec } from "../flux/types.ts";
 import { asStored, type Mapping, own } from "../util/data.ts";

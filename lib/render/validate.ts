@@ -2,8 +2,8 @@ import { type BlueprintAddon, type BlueprintSpec, blueprintSpec } from "../api/b
 import { oneManifestSource } from "../api/manifest.ts";
 import { SYSTEM_NAMESPACE } from "../api/names.ts";
 import { orProblem, type Path, type Problem, ProblemError, schemaProblems } from "../api/problem.ts";
+import { LAST_STAGE } from "../api/rollout.ts";
 import { windowProblems } from "../api/windows.ts";
-import { stagesOf } from "../controllers/blueprint/rollout/members.ts";
 import { cycleThrough, describeCycle } from "../util/graph.ts";
 import { parseValues } from "./values.ts";
 import { hasVariable, isVariableValue, VARIABLE_TYPES } from "./variables.ts";
@@ -31,7 +31,7 @@ export function validateBlueprint(namespace: string, given: unknown): Problem[] 
 }
 
 function repeatedStages({ rollout = {} }: BlueprintSpec): Problem[] {
-  const names = stagesOf(rollout).map(({ name }) => name);
+  const names = [...(rollout.stages ?? []).map(({ name }) => name), LAST_STAGE];
   return names.flatMap((name, index) =>
     names.lastIndexOf(name) > index
       ? { path: ["spec", "rollout", "stages", index, "name"], message: `"${name}" is the name of a later stage too` }

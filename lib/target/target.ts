@@ -1,9 +1,9 @@
-import { LRUCache } from "lru-cache";
 import { kinds } from "../api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../api/names.ts";
 import { unhealthy, waiting } from "../api/phases.ts";
 import type { PhaseStatus } from "../api/status.ts";
 import type { TargetClusterSpec } from "../api/target-cluster.ts";
+import type { CacheSpec } from "../engine/contract/caches.ts";
 import type { Clients, TargetAccess } from "../engine/contract/reconciler.ts";
 import { ApiError, type Reader, UnreachableError } from "../kube/reader.ts";
 import type { ClusterInput } from "../render/helm-release.ts";
@@ -19,11 +19,11 @@ export type Target = { reader: Reader; obstacle?: undefined } | { reader?: undef
 type KubeConfig = NonNullable<TargetClusterSpec["kubeConfig"]>;
 
 /** Parsing YAML costs as much as the rest of a reconcile at rest. */
-const parsed = new LRUCache<string, TargetAccess>({
+const PARSED_KUBECONFIGS: CacheSpec<TargetAccess> = {
   maxSize: 16 * 2 ** 20,
   sizeCalculation: (_access, data) => data.length,
   memoMethod: (data) => parseTenantKubeconfig(Buffer.from(data, "base64").toString()),
-});
+};
 
 export function localRefusal({ metadata, spec }: ClusterInput): PhaseStatus | undefined {
   if (!spec.local || metadata.namespace === SYSTEM_NAMESPACE) return undefined;
@@ -40,7 +40,7 @@ export async function openTarget(clients: Clients, cluster: ClusterInput): Promi
 export async function openRemote(clients: Clients, namespace: string, kubeConfig: KubeConfig): Promise<Target> {
   const { secretRef, configMapRef, externalKey } = kubeConfig;
   const access = secretRef
-    ? await readAccess(clients.hub, namespace, secretRef, externalKey)
+    ? await readAccess(clients, namespace, secretRef, externalKey)
     : await readCloudAccess(clients, namespace, configMapRef?.name ?? "").catch(unreadable);
   if ("refusal" in access)
     return {
@@ -71,7 +71,7 @@ export function unreadable(error: unknown): PhaseStatus {
 }
 
 async function readAccess(
-  hub: Reader,
+  { hub, caches }: Clients,
   namespace: string,
   secretRef: { name: string; key?: string },
   externalKey: string | undefined,
@@ -86,7 +86,7 @@ async function readAccess(
     if (!data)
       return waiting("KubeconfigMissing", `waits for key ${key} in ${name}: add it, or correct spec.kubeConfig`);
     try {
-      return parsed.memo(data);
+      return caches.of(PARSED_KUBECONFIGS).memo(data);
     } catch (error) {
       if (!(error instanceof KubeconfigError)) throw error;
       return unhealthy("KubeconfigRefused", `spec.kubeConfig: key ${key} of ${name} ${error.message}`);

@@ -1,10 +1,10 @@
 // What is wrong, by root cause.
 
 import type { Blueprint } from "../api/blueprint.ts";
-import { conditionOf } from "../api/object.ts";
+import { traitsOf } from "../api/reasons.ts";
 import type { TargetCluster } from "../api/target-cluster.ts";
 import { rootCauseKey } from "../controllers/heal/survey.ts";
-import { BLUEPRINT_TROUBLES, HOLDS } from "../telemetry/alerts/fleet-stats.ts";
+import { causeNeedsPerson, needsOfBlueprint, releaseNeedsPerson } from "../telemetry/alerts/needs.ts";
 import { groupBy } from "../util/data.ts";
 import { compareText } from "../util/strings.ts";
 import { clusterCommand, releaseCommand, tenderCommand } from "./commands.ts";
@@ -13,9 +13,6 @@ import { placeOf } from "./places.ts";
 import type { AlertGroup } from "./views.ts";
 
 const PLACES_SHOWN = 12;
-/** A Blueprint tells of these, or they are part of every rollout. */
-const NO_ALERT = [...HOLDS, "ChartPending", "Suspended"];
-
 export function alertGroupsOf(hubs: readonly HubModel[]): AlertGroup[] {
   const single = hubs.flatMap((hub) => [
     ...hub.blueprints.all.flatMap((each) => ofBlueprint(hub.name, each)),
@@ -40,7 +37,7 @@ function weightOf({ cause, count, blocked }: AlertGroup): number {
 }
 
 export function needsPerson({ prescription: { action }, isHealed }: Verdict): boolean {
-  return action === "Person" || (!isHealed && action !== "None" && action !== "Wait");
+  return releaseNeedsPerson(action, isHealed);
 }
 
 /** Without a policy Tender takes no step, so its advice must not say that it does. */
@@ -77,12 +74,14 @@ function ofReleases(hub: string, verdicts: readonly Verdict[]): AlertGroup[] {
 
 function ofCluster(hub: string, cluster: TargetCluster): AlertGroup[] {
   const place = placeOf("cluster", hub, cluster);
-  const stall = conditionOf(cluster.status, "Stalled")?.reason;
+  // Approvals are shown on the Blueprint, and routine waits are part of every rollout.
   return (cluster.status?.causes ?? [])
-    .filter(({ reason }) => !NO_ALERT.includes(reason))
+    .filter(
+      (cause) => cause.phase !== "Suspended" && traitsOf(cause).makesEvent && traitsOf(cause).needs !== "Approval",
+    )
     .map(({ phase, reason, addon, message }) => ({
       id: `${reason} ${addon}`,
-      needsPerson: phase === "Unhealthy" || reason === stall,
+      needsPerson: causeNeedsPerson({ phase, reason }),
       cause: reason,
       addon,
       summary: message,
@@ -96,37 +95,28 @@ function ofCluster(hub: string, cluster: TargetCluster): AlertGroup[] {
 
 function ofBlueprint(hub: string, blueprint: Blueprint): AlertGroup[] {
   const place = placeOf("blueprint", hub, blueprint);
-  const { rollout, held, reason = "", message = "" } = blueprint.status ?? {};
-  const alert = (cause: string, summary: string, advice: string, ...words: string[]): AlertGroup => ({
-    id: `${cause} ${hub} ${place.namespace} ${place.name}`,
-    needsPerson: true,
-    cause,
-    summary,
-    advice,
-    command: tenderCommand(place, ...words),
-    places: [place],
-    count: 1,
-    blocked: 0,
-  });
+  const { rollout, held, message = "" } = blueprint.status ?? {};
   const changes = `${held?.first.join(", ")}${held && held.changes > held.first.length ? ", …" : ""}`;
-  return [
-    rollout?.state === "Halted" &&
-      alert(
-        "RolloutHalted",
-        rollout.message,
-        "Revert the change in Git, or pin the last good revision.",
-        "rollback",
-        place.name,
-      ),
-    held &&
-      alert(
-        "ChangesHeld",
-        `Held for approval: ${changes}`,
-        "Undo the edit, or review what is held and approve it.",
-        "approve",
-        place.name,
-      ),
-    BLUEPRINT_TROUBLES.includes(reason) &&
-      alert(reason, message, "Mend the Blueprint. What runs is left as it is.", "status"),
-  ].flatMap((each) => each || []);
+  const texts = {
+    RolloutHalted: {
+      summary: rollout?.message ?? "",
+      advice: "Revert the change in Git, or pin the last good revision.",
+      command: tenderCommand(place, "rollback", place.name),
+    },
+    Approval: {
+      summary: `Held for approval: ${changes}`,
+      advice: "Undo the edit, or review what is held and approve it.",
+      command: tenderCommand(place, "approve", place.name),
+    },
+    Person: {
+      summary: message,
+      advice: "Mend the Blueprint. What runs is left as it is.",
+      command: tenderCommand(place, "status"),
+    },
+  };
+  return needsOfBlueprint(blueprint).map(({ need, cause: reason }) => {
+    const cause = need === "RolloutHalted" ? need : reason;
+    const id = `${cause} ${hub} ${place.namespace} ${place.name}`;
+    return { id, needsPerson: true, cause, ...texts[need], places: [place], count: 1, blocked: 0 };
+  });
 }

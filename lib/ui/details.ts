@@ -1,12 +1,14 @@
 // The views of one cluster, one Blueprint and one release. Each is undefined if there is no such object.
+
 import type { Addon } from "../api/addon.ts";
 import type { Blueprint } from "../api/blueprint.ts";
 import { assignmentAnnotation, grantAnnotation, markAnnotation } from "../api/names.ts";
 import { fullName } from "../api/object.ts";
 import { reportedPhase, worstFirst } from "../api/phases.ts";
+import { LAST_STAGE } from "../api/rollout.ts";
 import type { BlueprintReport, TargetCluster } from "../api/target-cluster.ts";
 import { ungranted } from "../controllers/blueprint/approvals.ts";
-import { LAST_STAGE, stageIndex } from "../controllers/blueprint/rollout/members.ts";
+import { stageIndex } from "../controllers/blueprint/rollout/members.ts";
 import { idOf } from "../controllers/heal/release.ts";
 import type { JournalStore } from "../telemetry/journal/store.ts";
 import { compareText } from "../util/strings.ts";

@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, describe, it } from "vitest";
 import { FLUX_IN_USE } from "../sandbox/flux/index.ts";
 import { type Sandbox, startSandbox } from "../sandbox/sandbox.ts";
-import { type Fixture, fixtureIn } from "../support/fixture.ts";
+import { fixtureIn } from "../support/fixture.ts";
 import type { Running, Runtime, Settings } from "../support/runtimes.ts";
+import type { Scenarios } from "./scenario.ts";
 import { adoption } from "./scenarios/adoption.ts";
 import { badInput } from "./scenarios/bad-input.ts";
 import { changes } from "./scenarios/changes.ts";
@@ -18,9 +19,6 @@ import { rollouts } from "./scenarios/rollouts.ts";
 import { sources } from "./scenarios/sources.ts";
 import { tenancy } from "./scenarios/tenancy.ts";
 import { secretsPlanted, traces } from "./scenarios/traces.ts";
-
-/** Tests by their titles. Each gets a namespace of its own. */
-export type Scenarios = Record<string, (fixture: Fixture, running: Running) => Promise<void>>;
 
 export function endToEnd(runtime: Runtime): void {
   let sandbox: Sandbox;

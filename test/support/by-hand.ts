@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { blueprintReconciler } from "../../lib/controllers/blueprint/reconciler.ts";
 import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
+import { Caches } from "../../lib/engine/contract/caches.ts";
 import { reconcile } from "../../lib/engine/reconcile.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
 import { TargetClients } from "../../lib/kube/target-clients.ts";
@@ -15,7 +16,12 @@ export async function byHand(sandbox: Sandbox, namespace: string) {
   const fixture = await fixtureIn(sandbox, namespace);
   const { client } = sandbox.hub;
   const targets = new TargetClients();
-  const clients = { hub: new KubeClient(sandbox.hub.connection("tender")), target: (access) => targets.reader(access) };
+  const clients = {
+    hubName: "hub",
+    caches: new Caches(),
+    hub: new KubeClient(sandbox.hub.connection("tender")),
+    target: (access) => targets.reader(access),
+  };
 
   /** `meanwhile` runs between the reads and the writes. */
   function run(reconciler, name: string, meanwhile = async () => {}) {

@@ -9,7 +9,7 @@ const cluster = (name: string, phase: string, reason = phase) => ({
   status: {
     phase,
     addons: { [phase.toLowerCase()]: 2 },
-    conditions: phase === "Unhealthy" || phase === "Removing" ? [{ type: "Stalled", reason }] : [],
+    reason,
   },
 });
 

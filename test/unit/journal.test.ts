@@ -16,7 +16,6 @@ import { batchName, parseRecord } from "../../lib/telemetry/journal/batch.ts";
 import { FolderStore } from "../../lib/telemetry/journal/folder-store.ts";
 import { Journal } from "../../lib/telemetry/journal/journal.ts";
 import { journalRecordOf, timeOfId } from "../../lib/telemetry/journal/record.ts";
-import { withGists } from "../../lib/telemetry/journal/redact.ts";
 import { replay } from "../../lib/telemetry/journal/replay.ts";
 import { search } from "../../lib/telemetry/journal/search.ts";
 import { causeOf, createLogger, framesOf } from "../../lib/telemetry/log.ts";
@@ -93,13 +92,29 @@ it("a gist is classed as its message is, and drops a value that is quoted anywhe
   );
 });
 
-it("keeps no credential of a URL, no key of a value, and no parser's quotation", () => {
-  const snapshot = {
-    spec: { url: "https://me:s3cr3t@charts.test/a?token=s3cr3t" },
-    fieldsV1: { "f:s3cr3t": {} },
-    problems: ["s3cr3t"],
+it("keeps no credential of a URL, no key of a value, no field that nobody allowed, and no parser's quotation", () => {
+  const stored = (kind: string, snapshot: object) =>
+    journalRecordOf({ message: { ...record("one", 0).message, kind }, now: START }, { snapshot, outcomes: [] })
+      .snapshot;
+  const cluster = {
+    complete: true,
+    addedLater: "s3cr3t",
+    granted: [{ whereAScalarWas: "s3cr3t" }],
+    sourcesToCreate: [
+      {
+        metadata: { annotations: { "example.org/note": "s3cr3t" }, managedFields: [{ fieldsV1: { "f:s3cr3t": {} } }] },
+        spec: { url: "https://me:s3cr3t@charts.test/a?token=s3cr3t", addedLater: "s3cr3t" },
+      },
+    ],
   };
-  expect(JSON.stringify(withGists(snapshot))).not.toContain("s3cr3t");
+  expect(stored("TargetCluster", cluster)).toEqual({
+    complete: true,
+    granted: [null],
+    sourcesToCreate: [{ metadata: { annotations: {}, managedFields: [{}] }, spec: { url: "https://charts.test/a" } }],
+  });
+  expect(stored("Blueprint", { blueprint: { problems: ["s3cr3t"] } })).toEqual({
+    blueprint: { problems: [expect.stringMatching(/^… #\w{8}$/)] },
+  });
   const error = new SyntaxError('Unexpected token in "s3cr3t\n    at s3cr3t"');
   expect([causeOf(error), ...framesOf(error)].join()).toMatch(/^SyntaxError,(?!.*s3cr3t).*journal\.test/);
 });

@@ -1,5 +1,4 @@
 import { Argument, Command } from "commander";
-import { programFor } from "../program.ts";
 
 /** Each asks `tender completion --for` what may follow the words so far, and offers files where that is nothing. */
 const SCRIPTS: Record<string, string> = {
@@ -16,7 +15,7 @@ compdef _tender tender`,
   fish: `complete -c tender -a '(tender completion --for -- (commandline -opc)[2..] (commandline -ct | string collect --allow-empty))'`,
 };
 
-export function completionCommand(): Command {
+export function completionCommand(programFor: (command?: string) => Promise<Command>): Command {
   return new Command("completion")
     .description("print a script that completes commands and flags in a shell")
     .addArgument(new Argument("<shell...>", Object.keys(SCRIPTS).join(", ")))

@@ -8,6 +8,7 @@ import { fluxGate } from "../../controllers/cluster/gates.ts";
 import { fluxSupport } from "../../flux/support.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { printYaml } from "../../util/yaml.ts";
+import { clientsOf } from "../clients.ts";
 import { type ClusterFlags, openHub, withClusterFlags } from "../flags.ts";
 
 export function installation(): Manifest[] {
@@ -36,10 +37,10 @@ export function installCommand(): Command {
     .option("--export", "print the objects instead of applying them")
     .action(async (flags: ClusterFlags & { export?: boolean }) => {
       if (flags.export) return void process.stdout.write(printYaml(installation()));
-      const { client } = openHub(flags);
-      await install(client);
+      const hub = openHub(flags);
+      await install(hub.client);
       for (const manifest of installation()) console.log(`${describe(refOf(manifest))} applied`);
-      const gate = fluxGate(await fluxSupport(client));
+      const gate = fluxGate(await fluxSupport(clientsOf(hub)));
       if (gate) console.error(`Every chart addon ${gate.message}.`);
     });
 }

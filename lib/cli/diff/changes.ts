@@ -1,5 +1,7 @@
 // What one cluster's reconciler would come to, by its own assessments.
+
 import { describe, type Manifest, refOf } from "../../api/object.ts";
+import { traitsOf } from "../../api/reasons.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import { specAfterAdoption } from "../../controllers/cluster/addons/adoption.ts";
 import { assessAddons } from "../../controllers/cluster/addons/assess.ts";
@@ -21,17 +23,6 @@ export interface Change {
   summary: string;
   fields: FieldChange[];
 }
-
-const INPUT_FAULTS = [
-  "InvalidSpec",
-  "DependencyCycle",
-  "UnknownDependency",
-  "DependencyOff",
-  "Conflict",
-  "AdoptionRefused",
-  "InvalidManifest",
-  "ReinstallHeld",
-];
 
 /** `live` reads the hub as it is, and `after` as it would be. `before` is the cluster as it is, if it exists. */
 export async function changesOn(
@@ -91,10 +82,10 @@ function inDueCourse(snapshot: ClusterSnapshot, { plan }: Inputs): ClusterSnapsh
 
 type Kind = Pick<Change, "change" | "held"> & { summary?: string };
 
-function wantedKind({ addon, held, reason, message, writes }: Assessment): Kind | undefined {
+function wantedKind({ addon, held, phase, reason, message, writes }: Assessment): Kind | undefined {
   const { live, installed, wanted, predecessor } = addon;
   if (held) return { change: "reinstall", held: true, summary: held.detail };
-  if (INPUT_FAULTS.includes(reason)) return { change: "blocked", summary: message };
+  if (traitsOf({ phase, reason }).isInputFault) return { change: "blocked", summary: message };
   const differs = wanted?.manifest ? !installed || installed.digest !== wanted.manifest.digest : !live?.asWanted;
   if (!differs) return undefined;
   if (reason === "Suspended" || (wanted?.release && !writes?.first?.length))

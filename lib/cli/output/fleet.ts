@@ -92,10 +92,14 @@ export function printFleet({ blueprints, clusters }: Fleet, whenEmpty = ""): str
     (each) =>
       `Blueprint ${label(each)} is ${painted(each.phase)} (${oneLine(each.ready ?? "0/0")}): ${oneLine(each.message)}`,
   );
-  const rollouts = blueprints.flatMap(({ revision, rollout, message }) =>
-    rollout && rollout.state !== "Finished" && rollout.message !== message
-      ? oneLine(`Revision ${revision}: ${rollout.message}`)
-      : [],
+  // A halt or a wait of the rollout is already the Blueprint's own message.
+  const rollouts = blueprints.flatMap(({ revision, rollout, phase, reason }) =>
+    !rollout ||
+    rollout.state === "Finished" ||
+    rollout.state === "Halted" ||
+    (phase === "Waiting" && reason === rollout.state)
+      ? []
+      : oneLine(`Revision ${revision}: ${rollout.message}`),
   );
   const sections = [
     grid.length > 0 ? table([["CLUSTER", "PHASE", ...names.map(oneLine)], ...grid]) : whenEmpty,

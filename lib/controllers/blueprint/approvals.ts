@@ -1,28 +1,13 @@
 // Which held uninstalls and reinstalls may go ahead. Clusters report them, and the Blueprint grants them.
-import * as z from "zod";
+
 import type { BlueprintStatus } from "../../api/blueprint.ts";
 import { fullName } from "../../api/object.ts";
 import type { HeldChange } from "../../api/target-cluster.ts";
 import { digest } from "../../util/digest.ts";
-import type { ClusterView } from "./observe.ts";
+import type { ClusterView, Ledger, Terms } from "./snapshot.ts";
 
 const HOUR_MS = 3_600_000;
 const MAX_SHOWN = 5;
-
-/** Kept in an annotation on the Blueprint, and written before any grant that rests on it. */
-export const ledger = z.object({
-  v: z.literal(1),
-  /** The sets of changes, one for each cluster, that are decided and not yet granted. An approval is one write so. */
-  granting: z.array(z.string()),
-  /** When each cluster of the last hour lost an addon unasked. */
-  unasked: z.array(z.number()),
-  /** More were wanted than maxRemovals allows. Those wait for a person, not for the next hour. */
-  overflowed: z.boolean(),
-  /** How many approvals have been used. It is part of the next digest, so one that is left in Git is spent. */
-  approvals: z.int(),
-});
-
-export type Ledger = z.infer<typeof ledger>;
 
 export interface Approvals {
   /** Undefined when there is nothing to keep. */
@@ -30,13 +15,8 @@ export interface Approvals {
   /** The ids that a cluster should be granted. Undefined leaves them as they are. */
   grantsFor(cluster: ClusterView): string[] | undefined;
   held?: BlueprintStatus["held"];
-}
-
-export interface Terms {
-  ledger?: Ledger;
-  /** The digest that a person has approved. */
-  approved?: string;
-  maxRemovals: number;
+  /** Whether any of the held changes is a reinstall. */
+  holdsReinstall: boolean;
 }
 
 export function ungranted({ report, granted }: Pick<ClusterView, "report" | "granted">): HeldChange[] {
@@ -89,6 +69,7 @@ export function decideApprovals(clusters: readonly ClusterView[], terms: Terms, 
             first: changes.slice(0, MAX_SHOWN),
           }
         : undefined,
+    holdsReinstall: waiting.flatMap(ungranted).some(({ change }) => change === "reinstall"),
     grantsFor: (cluster) =>
       cluster.hasReported
         ? idsOf(cluster.report?.held ?? []).filter((id) => cluster.granted.includes(id) || decided.has(setOf(cluster)))

@@ -6,9 +6,9 @@ import type { Action, Decision, WriteErrors } from "../../engine/contract/reconc
 import { statusWrite } from "../../engine/contract/status.ts";
 import { asStored } from "../../util/data.ts";
 import { type Approvals, decideApprovals } from "./approvals.ts";
-import { type BlueprintSnapshot, type BlueprintView, type ClusterView, lastFinishedOf } from "./observe.ts";
 import { memberOf } from "./rollout/members.ts";
 import { type Placement, planRollout, type RolloutPlan } from "./rollout/plan.ts";
+import { type BlueprintSnapshot, type BlueprintView, type ClusterView, lastFinishedOf } from "./snapshot.ts";
 import { blueprintStatusOf } from "./status.ts";
 
 /** Besides those that a cluster runs, and the last that finished. */
@@ -28,7 +28,7 @@ export function decideBlueprint(snapshot: BlueprintSnapshot, now: number, refusa
   );
   const isOver = !isRefused && hasEnded(snapshot);
   const status = (view: BlueprintView): Action[] =>
-    statusWrite(view, blueprintStatusOf(snapshot, view, { now, refusals, held: approvals?.held, rollout }));
+    statusWrite(view, blueprintStatusOf(snapshot, view, { now, refusals, approvals, rollout }));
   return {
     steps: [
       blueprint && !blueprint.isDeleted ? finalizerWrite(blueprint, FINALIZERS.blueprint, true) : [],

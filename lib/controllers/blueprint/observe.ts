@@ -1,4 +1,3 @@
-import * as z from "zod";
 import type { Blueprint, BlueprintSpec } from "../../api/blueprint.ts";
 import { kinds } from "../../api/kinds.ts";
 import {
@@ -9,12 +8,11 @@ import {
   markAnnotation,
   SYSTEM_NAMESPACE,
 } from "../../api/names.ts";
-import { fullName, type Manifest, type Named, refOf, type Version, versionOf } from "../../api/object.ts";
+import { fullName, type Manifest, type Named, refOf, versionOf } from "../../api/object.ts";
 import { formatProblem } from "../../api/problem.ts";
 import type { RolloutSpec } from "../../api/rollout.ts";
-import type { BlueprintReport, TargetCluster } from "../../api/target-cluster.ts";
+import type { TargetCluster } from "../../api/target-cluster.ts";
 import type { Clients, Observation } from "../../engine/contract/reconciler.ts";
-import type { StatusOwner } from "../../engine/contract/status.ts";
 import { isTenderUninstalling } from "../../engine/contract/uninstalling.ts";
 import type { Reader } from "../../kube/reader.ts";
 import {
@@ -28,67 +26,17 @@ import {
 import { validateBlueprint } from "../../render/validate.ts";
 import { parseStored } from "../../util/data.ts";
 import { compareText } from "../../util/strings.ts";
-import { ledger, type Terms } from "./approvals.ts";
 import { bypassesOf } from "./rollout/bypasses.ts";
-import { MARKS, type Mark, stageIndex } from "./rollout/members.ts";
-
-/** `tender rollback`'s pin. It holds while the spec is still the one that it was set over. */
-const rollbackPin = z.object({ v: z.literal(1), revision: z.string(), over: z.string() });
-
-const rolloutProgress = z.object({ v: z.literal(1), revision: z.string(), passed: z.array(z.string()) });
-
-export interface ClusterView extends Named {
-  version: Version;
-  selected: boolean;
-  /** Its place among the stages. */
-  stage: number;
-  /** The revision that it is assigned. */
-  assigned?: string;
-  mark?: Mark;
-  /** The ids of the held changes that it has been granted. */
-  granted: string[];
-  /** Whether its status is about its current spec. */
-  hasReported: boolean;
-  /** What the cluster last said of this Blueprint's addons. */
-  report?: BlueprintReport;
-}
-
-export interface BlueprintView extends StatusOwner, Terms {
-  version: Version;
-  finalizers: string[];
-  suspended: boolean;
-  problems: string[];
-  bypasses: string[];
-  rollout: RolloutSpec;
-  progress?: z.infer<typeof rolloutProgress>;
-  pin?: "holds" | "lapsed";
-  isDeleted: boolean;
-  /** It is deleted because Tender's CRDs are, and then nothing is uninstalled. */
-  isLeavingWithTender: boolean;
-}
-
-export interface RevisionView {
-  name: string;
-  version: Version;
-  /** Its place in the order in which revisions finished. 0 if it never has. */
-  finished: number;
-}
-
-export interface BlueprintSnapshot {
-  key: Named;
-  /** Undefined once the Blueprint is gone. */
-  blueprint?: BlueprintView;
-  /** The revision that clusters should run: the spec's, a pinned one, or the last good one while the spec is invalid. */
-  wanted?: string;
-  /** Newest first. */
-  revisions: RevisionView[];
-  /** Those that it selects, and those that still have something of it. */
-  clusters: ClusterView[];
-}
-
-export function lastFinishedOf(revisions: readonly RevisionView[]): RevisionView | undefined {
-  return revisions.filter(({ finished }) => finished > 0).sort((a, b) => b.finished - a.finished)[0];
-}
+import { stageIndex } from "./rollout/members.ts";
+import {
+  type BlueprintSnapshot,
+  type BlueprintView,
+  type ClusterView,
+  ledger,
+  MARKS,
+  rollbackPin,
+  rolloutProgress,
+} from "./snapshot.ts";
 
 export async function observeBlueprint(
   { hub }: Pick<Clients, "hub">,

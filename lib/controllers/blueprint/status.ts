@@ -12,19 +12,20 @@ import {
   waiting,
   worstFirst,
 } from "../../api/phases.ts";
-import type { Cause, PhaseStatus } from "../../api/status.ts";
+import type { Cause, ExtraCondition, PhaseStatus } from "../../api/status.ts";
 import type { WriteErrors } from "../../engine/contract/reconciler.ts";
-import { commonStatusOf, type ExtraCondition, statusMessage } from "../../engine/contract/status.ts";
+import { commonStatusOf, statusMessage } from "../../engine/contract/status.ts";
 import { count, someOf } from "../../util/strings.ts";
-import type { BlueprintSnapshot, BlueprintView, ClusterView } from "./observe.ts";
+import type { Approvals } from "./approvals.ts";
 import type { RolloutPlan } from "./rollout/plan.ts";
+import type { BlueprintSnapshot, BlueprintView, ClusterView } from "./snapshot.ts";
 
 type FleetCause = BlueprintStatus["causes"][number];
 
 interface Given {
   now: number;
   refusals: WriteErrors;
-  held?: BlueprintStatus["held"];
+  approvals?: Approvals;
   rollout?: RolloutPlan;
 }
 
@@ -35,7 +36,7 @@ export function blueprintStatusOf(
   blueprint: BlueprintView,
   given: Given,
 ): BlueprintStatus {
-  const { now, refusals, held } = given;
+  const { now, refusals, approvals } = given;
   const rollout = given.rollout && { ...given.rollout.status, message: statusMessage(given.rollout.status.message) };
   const states = clusters
     .filter(({ selected, assigned, report }) => selected || assigned || report)
@@ -51,12 +52,12 @@ export function blueprintStatusOf(
   const phaseStatus =
     ownTrouble(blueprint, refusals) ??
     halt ??
-    (fleet.phase === "Unhealthy" ? fleet : (heldStatus(held, key) ?? byRollout(fleet, rollout)));
+    (fleet.phase === "Unhealthy" ? fleet : (heldStatus(approvals, key) ?? byRollout(fleet, rollout)));
   return {
     ...commonStatusOf(blueprint, phaseStatus, conditionsOf(blueprint, wanted, halt), now),
     revision: wanted,
     rollout,
-    held,
+    held: approvals?.held,
     ready: `${counts.available}/${counts.total}`,
     clusters: counts,
     causes,
@@ -98,12 +99,11 @@ function leavingState({ report }: ClusterView): Cause {
   return report?.cause && !report.revision ? report.cause : removing("Leaving", "it is no longer selected");
 }
 
-function heldStatus(held: BlueprintStatus["held"], { namespace, name }: Named): PhaseStatus | undefined {
-  if (!held) return undefined;
+function heldStatus(approvals: Approvals | undefined, { namespace, name }: Named): PhaseStatus | undefined {
+  if (!approvals?.held) return undefined;
+  const { held, holdsReinstall } = approvals;
   const message = `${count(held.changes, "change")} on ${count(held.clusters, "cluster")} held: ${held.first.join(", ")}${held.changes > held.first.length ? ", …" : ""}. To let them go ahead: \`tender approve ${name} ${held.digest} -n ${namespace}\``;
-  return held.first.every((change) => change.startsWith("uninstall"))
-    ? removing("RemovalHeld", message)
-    : waiting("ReinstallHeld", message);
+  return holdsReinstall ? waiting("ReinstallHeld", message) : removing("RemovalHeld", message);
 }
 
 function groupCauses(states: readonly (Cause & { cluster: string })[]): FleetCause[] {

@@ -53,3 +53,8 @@ async function whatLacks(
   const isCurrent = (condition?.observedGeneration ?? object.metadata.generation) === object.metadata.generation;
   return condition?.status === "True" && isCurrent ? undefined : `is not ${type} yet`;
 }
+
+/** Whether an addon's status only repeats a gate that holds its whole cluster. */
+export function isGated(status: PhaseStatus, gates: { gate?: PhaseStatus; chartGate?: PhaseStatus }): boolean {
+  return [gates.gate, gates.chartGate].some((gate) => gate?.reason === status.reason && gate.phase === status.phase);
+}

@@ -1,4 +1,5 @@
 import type { Addon } from "../../api/addon.ts";
+import type { AdoptedSettings } from "../../api/adopted.ts";
 import type { BlueprintAddon, BlueprintSpec } from "../../api/blueprint.ts";
 import { kinds } from "../../api/kinds.ts";
 import { ANNOTATIONS, grantsOn, marksOn } from "../../api/names.ts";
@@ -18,7 +19,6 @@ import { withImpliedReadiness } from "../../target/credentials/cloud-identity.ts
 import { takingOver } from "../../target/field-ownership.ts";
 import { openTarget, TARGET_UNREACHABLE, type Target } from "../../target/target.ts";
 import {
-  type AdoptedSettings,
   adoptedSettingsOf,
   adoptionRefusal,
   fieldsToTakeOver,
@@ -130,7 +130,7 @@ export async function observeFrom(
   const isDeleted = !!metadata.deletionTimestamp;
   const orphansAll = isDeleted && (spec.deletionPolicy !== "Uninstall" || (await isTenderUninstalling(hub)));
   const [flux, awaited, target] = await Promise.all([
-    fluxSupport(hub),
+    fluxSupport(clients),
     isDeleted ? undefined : awaitedGate(hub, cluster),
     orphansAll ? NOT_CALLED : openTarget(clients, cluster),
   ]);
@@ -140,7 +140,7 @@ export async function observeFrom(
     ...inputs,
     target,
     sources: new SourceReader(hub),
-    download: clients.download,
+    clients,
     bodies,
     now,
     orphansAll,

@@ -8,7 +8,6 @@ import type { ReleaseState } from "../../flux/release-state.ts";
 import type { SourceState } from "../../flux/source-state.ts";
 import type { ClusterPlan, PlannedAddon } from "../../render/cluster-plan.ts";
 import type { HealthReport } from "../../target/health/release.ts";
-import type { OrphanedRelease } from "./addons/release/orphaned.ts";
 import type { AssignedRevision } from "./assignments.ts";
 
 /** All that `decide` knows of a cluster. It holds digests and verdicts, never values, manifests or pod specs. */
@@ -162,4 +161,11 @@ export interface AddonRecord {
   labels?: Record<string, string>;
   spec: AddonSpec;
   status?: Partial<AddonStatus>;
+}
+
+export interface OrphanedRelease {
+  releaseName: string;
+  targetNamespace: string;
+  /** One of its workloads. */
+  object: string;
 }

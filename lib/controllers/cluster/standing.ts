@@ -1,18 +1,9 @@
+import { traitsOf } from "../../api/reasons.ts";
 import type { Standing } from "../../api/rollout.ts";
 import { TARGET_UNREACHABLE } from "../../target/target.ts";
 import type { Assessment } from "./addons/assessment.ts";
+import { isGated } from "./gates.ts";
 import type { ClusterSnapshot } from "./snapshot.ts";
-
-/** Waits that end only when someone supplies or approves something. */
-const WITHOUT_DEADLINE = [
-  "ReinstallHeld",
-  "KindNotServed",
-  "SourceMissing",
-  "RevisionMissing",
-  "HandoverPending",
-  "DependencyOff",
-  "WorkloadsUnchecked",
-];
 
 const WORST_FIRST: Standing[] = ["failing", "skipped", "stuck", "progressing", "healthy"];
 
@@ -32,7 +23,7 @@ export function standingOf(
 }
 
 function ofAddon(assessment: Assessment, snapshot: ClusterSnapshot): Standing {
-  const { phase, reason, message, health, root, isCurrent } = assessment;
+  const { phase, reason, health, root, isCurrent } = assessment;
   if (phase === "Available") return "healthy";
   // A root that is broken in another Blueprint is no fault of this one's revision.
   if (root)
@@ -41,8 +32,7 @@ function ofAddon(assessment: Assessment, snapshot: ClusterSnapshot): Standing {
       : "skipped";
   // A bad CNI can take the way to its cluster down with it, and that is no reason to try the next.
   if (reason === TARGET_UNREACHABLE) return isCurrent && health && !health.wasAvailable ? "failing" : "skipped";
-  if (phase === "Suspended" || [snapshot.gate, snapshot.chartGate].some((gate) => gate?.message === message))
-    return "skipped";
+  if (phase === "Suspended" || isGated(assessment, snapshot)) return "skipped";
   if (phase === "Unhealthy") return "failing";
-  return WITHOUT_DEADLINE.includes(reason) ? "stuck" : "progressing";
+  return traitsOf(assessment).hasDeadline ? "progressing" : "stuck";
 }

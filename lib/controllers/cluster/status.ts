@@ -10,12 +10,13 @@ import {
   waiting,
   worstFirst,
 } from "../../api/phases.ts";
-import type { Cause, PhaseStatus } from "../../api/status.ts";
+import type { Cause, ExtraCondition, PhaseStatus } from "../../api/status.ts";
 import type { BlueprintReport, TargetClusterStatus } from "../../api/target-cluster.ts";
-import { commonStatusOf, type ExtraCondition, statusMessage } from "../../engine/contract/status.ts";
+import { commonStatusOf, statusMessage } from "../../engine/contract/status.ts";
 import { TARGET_UNREACHABLE } from "../../target/target.ts";
 import { count } from "../../util/strings.ts";
 import type { Assessment } from "./addons/assessment.ts";
+import { isGated } from "./gates.ts";
 import type { ClusterSnapshot } from "./snapshot.ts";
 import { standingOf } from "./standing.ts";
 
@@ -75,7 +76,7 @@ function causesOf(
   assessments: readonly Assessment[],
   isIncluded: (blueprint?: Named) => boolean,
 ): Cause[] {
-  const { gate, chartGate, complete, conflicts } = snapshot;
+  const { gate, complete, conflicts } = snapshot;
   const hasReleases = assessments.some(({ addon }) => addon.live || addon.installed);
   const roots = assessments
     .filter(({ addon, phase }) => phase !== "Available" && isIncluded(addon.blueprint))
@@ -88,9 +89,7 @@ function causesOf(
     ...roots.map((root): Cause => {
       const cause = phaseStatusOf(root);
       if (root.reason === TARGET_UNREACHABLE) return hasReleases ? { ...cause, phase: "Unhealthy" } : cause;
-      return [gate, chartGate].some((each) => each?.message === root.message)
-        ? cause
-        : { ...cause, addon: root.addon.name };
+      return isGated(root, snapshot) ? cause : { ...cause, addon: root.addon.name };
     }),
   ]
     .filter(({ reason }) => reason !== "DependentsRemain" || roots.every((root) => root.reason === reason))

@@ -1,8 +1,9 @@
 // Gives a Cluster API Cluster that asks for it a TargetCluster of the same name.
+
 import { kinds } from "../../api/kinds.ts";
 import { ANNOTATIONS, LABELS } from "../../api/names.ts";
 import { type Manifest, type Named, type Version, versionOf } from "../../api/object.ts";
-import type { TargetCluster } from "../../api/target-cluster.ts";
+import type { AwaitedObject, TargetCluster } from "../../api/target-cluster.ts";
 import type { Clients, Decision, Observation, Reconciler } from "../../engine/contract/reconciler.ts";
 import { contains } from "../../util/data.ts";
 import { digest } from "../../util/digest.ts";
@@ -10,7 +11,7 @@ import { digest } from "../../util/digest.ts";
 /** How long a restore may take to bring a Cluster back after its TargetCluster. */
 const RESTORE_MS = 3_600_000;
 
-interface DiscoverySnapshot {
+export interface DiscoverySnapshot {
   key: Named;
   cluster?: { isDeleted: boolean; apiVersion: string; labels: Record<string, string> };
   target?: {
@@ -22,7 +23,7 @@ interface DiscoverySnapshot {
     labels?: Record<string, string>;
     digest?: string;
     secret?: string;
-    waitFor: unknown[];
+    waitFor: AwaitedObject[];
   };
 }
 

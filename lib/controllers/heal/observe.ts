@@ -45,7 +45,7 @@ export async function observeRelease(
       ? {}
       : gatherEvidence(evidenceFromHub(clients, { quotesAll: false }), release, now),
     indexWithDependencies(hub, [release], MAX_DEPENDENCIES_READ),
-    isInLine ? readBusyShards(hub, now) : undefined,
+    isInLine ? readBusyShards(clients, now) : undefined,
   ]);
   // The releases that hold the workers may be other tenants': they are named, and no more.
   const facts: Evidence = {

@@ -12,7 +12,7 @@ import type { ControllerRevision } from "../../render/revision.ts";
 /** A source is made a moment before the objects that name it. */
 const YOUNG_MS = 10 * 60_000;
 
-interface SourcesSnapshot {
+export interface SourcesSnapshot {
   unused: { ref: Ref; version: Version }[];
 }
 

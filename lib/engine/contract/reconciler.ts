@@ -1,6 +1,7 @@
 import { describe, type Manifest, type Named, type Ref, type Version } from "../../api/object.ts";
 import type { Reader } from "../../kube/reader.ts";
 import type { Mapping } from "../../util/data.ts";
+import type { Caches } from "./caches.ts";
 
 export interface EventSpec {
   type: "Normal" | "Warning";
@@ -91,6 +92,9 @@ export interface Clients {
   isHurried?: boolean;
   cloud?: CloudAccess;
   download: Downloader;
+  caches: Caches;
+  /** Tells this hub from the others that the process serves. */
+  hubName: string;
   hub: Reader;
   target(access: TargetAccess): Reader;
 }

@@ -1,20 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { conditionOf, type Ref, type Version } from "../../api/object.ts";
-import type { CommonStatus, PhaseStatus } from "../../api/status.ts";
-import { withoutWords } from "../../telemetry/journal/redact.ts";
+import { traitsOf } from "../../api/reasons.ts";
+import type { CommonStatus, ExtraCondition, PhaseStatus } from "../../api/status.ts";
 import { asStored } from "../../util/data.ts";
 import { oneLine, shorten } from "../../util/strings.ts";
 import type { Action, EventSpec } from "./reconciler.ts";
 
 /** An Event's limit. */
 const MAX_MESSAGE = 1024;
-
-/** Something worth knowing that does not decide the phase. It becomes a condition, present only while true. */
-export interface ExtraCondition {
-  type: string;
-  reason: string;
-  message: string;
-}
 
 export interface StatusOwner {
   ref: Ref;
@@ -23,12 +16,6 @@ export interface StatusOwner {
   generation: number;
   status?: Partial<CommonStatus>;
 }
-
-/** Waits that every sound rollout goes through. They are no news. */
-const ROUTINE_WAITS = ["ChartPending", "DependencyNotAvailable", "NoBlueprint", "NoClusters"];
-
-/** Waits that only a person can end. */
-const STALLED_WAITS = ["ReinstallHeld", "DependencyOff", "RemovalHeld", "RemovalHangs", "Blocked"];
 
 export function statusMessage(message: string): string {
   return shorten(oneLine(message), MAX_MESSAGE);
@@ -47,11 +34,11 @@ export function commonStatusOf(
   const { phase, reason } = phaseStatus;
   const message = statusMessage(phaseStatus.message);
   const { status: before, generation: observedGeneration } = subject;
-  const stalled = phase === "Unhealthy" || STALLED_WAITS.includes(reason);
+  const { stalls } = traitsOf(phaseStatus);
   const atRest = phase === "Available" || phase === "Suspended";
   const states = [
     { type: "Ready", status: phase === "Available" ? "True" : "False", reason, message },
-    ...(atRest ? [] : [{ type: stalled ? "Stalled" : "Reconciling", status: "True", reason, message }]),
+    ...(atRest ? [] : [{ type: stalls ? "Stalled" : "Reconciling", status: "True", reason, message }]),
     ...notes.map((note) => ({ ...note, status: "True", message: statusMessage(note.message) })),
   ];
   return {
@@ -74,13 +61,18 @@ export function statusWrite(subject: StatusOwner, status: CommonStatus): Action[
   if (isDeepStrictEqual(stored, subject.status)) return [];
   const { ref, version: over, status: before } = subject;
   const isRewording =
-    (before?.reason === status.reason && isDeepStrictEqual(withoutWords(stored), withoutWords(before))) || undefined;
+    (before?.reason === status.reason && isDeepStrictEqual(withoutMessages(stored), withoutMessages(before))) ||
+    undefined;
   return [{ do: "report", ref, over, status: stored, isRewording, event: eventFor(before, status) }];
 }
 
 function eventFor(before: Partial<CommonStatus> | undefined, after: CommonStatus): EventSpec | undefined {
   const { phase, reason, message } = after;
   const changed = before?.phase !== phase || (phase !== "Progressing" && before.reason !== reason);
-  if (!changed || ROUTINE_WAITS.includes(reason)) return undefined;
+  if (!changed || !traitsOf(after).makesEvent) return undefined;
   return { type: conditionOf(after, "Stalled") ? "Warning" : "Normal", reason, message };
+}
+
+function withoutMessages(status: unknown): unknown {
+  return JSON.parse(JSON.stringify(status, (key, value) => (key === "message" ? undefined : value)));
 }

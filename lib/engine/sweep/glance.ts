@@ -49,7 +49,6 @@ export class Glances {
       (await this.#shared.forceFetch(JSON.stringify([sweep.hub, sweep.change, request]), { context: read }))
         .answer as T;
     return {
-      origin: hub,
       serves: (kind) => hub.serves(kind),
       resourceOf: (kind) => hub.resourceOf(kind),
       ping: () => hub.ping(),

@@ -63,6 +63,7 @@ export function parseTenantKubeconfig(source: string): TargetAccess {
     throw new KubeconfigError("has a server that is not an https:// URL");
   }
   const user = config.users?.find(({ name }) => name === context?.user)?.user;
+  if (/[^ -~]/.test(user?.token?.trim() ?? "")) throw new KubeconfigError("has a token that is not one line of ASCII");
   const decode = (data: string | null | undefined): string | undefined =>
     data ? Buffer.from(data, "base64").toString() : undefined;
   const basic = user?.username

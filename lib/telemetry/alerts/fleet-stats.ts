@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import type { Blueprint } from "../../api/blueprint.ts";
-import { conditionOf, describe, type KubeObject, refOf } from "../../api/object.ts";
+import { describe, type KubeObject, refOf } from "../../api/object.ts";
 import { PHASES } from "../../api/status.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import { CAUSES } from "../../controllers/heal/diagnose/causes.ts";
@@ -13,6 +13,7 @@ import { healRecordOf } from "../../controllers/heal/remediation/attempts.ts";
 import { planRemediation } from "../../controllers/heal/remediation/plan.ts";
 import type { HelmRelease } from "../../flux/types.ts";
 import { shorten } from "../../util/strings.ts";
+import { causeNeedsPerson, NEEDS, needsOfBlueprint, releaseNeedsPerson } from "./needs.ts";
 
 /** They are kept in one ConfigMap, and travel in one message. */
 export const MAX_ALERTS = 2000;
@@ -22,7 +23,7 @@ const STUCK_AFTER_MS = 60_000;
 /** It holds names and a cause, and no message: those can quote values. */
 export const alert = z.object({
   about: z.string(),
-  need: z.enum(["Person", "Approval", "RolloutHalted"]),
+  need: z.enum(NEEDS),
   cause: z.string(),
   addon: z.string().optional(),
 });
@@ -36,10 +37,6 @@ export const fleetStats = z.object({
 
 export type Alert = z.infer<typeof alert>;
 export type FleetStats = z.infer<typeof fleetStats>;
-
-/** A Blueprint answers for these, once for all its clusters. */
-export const HOLDS = ["RemovalHeld", "ReinstallHeld"];
-export const BLUEPRINT_TROUBLES = ["InvalidSpec", "WriteRefused", "Blocked"];
 
 export function emptyFleetStats(): FleetStats {
   return { addons: Object.fromEntries(PHASES.map((phase) => [phase, 0])), stuck: {}, longestStuckMs: 0, alerts: [] };
@@ -64,23 +61,17 @@ export class StatsCollector {
     const { addons } = this.#census;
     for (const phase of PHASES)
       addons[phase] = (addons[phase] ?? 0) + (status?.addons?.[phase.toLowerCase() as Lowercase<typeof phase>] ?? 0);
-    const stall = conditionOf(status, "Stalled")?.reason;
-    const needs = stall && !HOLDS.includes(stall);
     this.#note(
       cluster,
-      needs ? { need: "Person", cause: stall, addon: status?.causes?.[0]?.addon } : undefined,
+      status?.reason && causeNeedsPerson(status)
+        ? { need: "Person", cause: status.reason, addon: status?.causes?.[0]?.addon }
+        : undefined,
       status?.phase !== "Available" && status?.phase !== "Suspended",
     );
   }
 
   blueprint(blueprint: Blueprint): void {
-    const { rollout, held, reason = "" } = blueprint.status ?? {};
-    const candidates: [unknown, Omit<Alert, "about">][] = [
-      [rollout?.state === "Halted", { need: "RolloutHalted", cause: reason }],
-      [held, { need: "Approval", cause: "ChangesHeld" }],
-      [BLUEPRINT_TROUBLES.includes(reason), { need: "Person", cause: reason }],
-    ];
-    this.#note(blueprint, candidates.find(([holds]) => holds)?.[1], false);
+    this.#note(blueprint, needsOfBlueprint(blueprint)[0], false);
   }
 
   /** From the release alone, and from what healing noted on it: reading every release's pods is healing's work. */
@@ -100,8 +91,8 @@ export class StatsCollector {
     if (!policy || isOwn(release)) return;
     const isLeftAlone = !policy.heals || !!release.metadata.deletionTimestamp;
     const needs = isLeftAlone
-      ? isStuck && !["None", "Wait"].includes(planRemediation(facts, diagnosis, policy, this.#now).action)
-      : toldAction === "Person";
+      ? isStuck && releaseNeedsPerson(planRemediation(facts, diagnosis, policy, this.#now).action, false)
+      : releaseNeedsPerson(toldAction, true);
     this.#note(release, needs ? { need: "Person", cause } : undefined, true);
   }
 

@@ -1,4 +1,5 @@
 // One reconcile that acted or failed, as it is stored. Users keep these: a changed shape needs a new `v`.
+
 import * as z from "zod";
 import { kinds } from "../../api/kinds.ts";
 import { LABELS } from "../../api/names.ts";
@@ -6,7 +7,8 @@ import type { Decision } from "../../engine/contract/reconciler.ts";
 import { keyId, type Message, message } from "../../engine/queue.ts";
 import type { Trace } from "../../engine/trace.ts";
 import { digest } from "../../util/digest.ts";
-import { redactedWithDigest, withGists, withoutWords } from "./redact.ts";
+import { DECISION_FIELDS, SNAPSHOT_FIELDS } from "./allow-lists/index.ts";
+import { redactedWithDigest, storedDecision, storedSnapshot } from "./redact.ts";
 
 const ref = z.looseObject({ kind: z.string(), namespace: z.string().optional(), name: z.string() });
 const action = z.looseObject({
@@ -52,7 +54,7 @@ export function journalRecordOf(invocation: Invocation, trace: Trace, failure?: 
     v: 1,
     id: `${invocation.now.toString(36)}-${digest([keyId(invocation.message), invocation.message.change], 6)}`,
     ...invocation,
-    snapshot: snapshot && withGists(snapshot),
+    snapshot: snapshot && storedSnapshot(SNAPSHOT_FIELDS[invocation.message.kind], snapshot),
     decision: decision && asRecorded(decision),
     afterRefusals: afterRefusals && {
       refusals: Object.fromEntries(refusals),
@@ -74,7 +76,7 @@ export function journalRecordOf(invocation: Invocation, trace: Trace, failure?: 
 /** A decision with no words, and so without the writes that change nothing else. */
 export function asRecorded(decision: Decision): RecordedDecision {
   const steps = decision.steps.map((step) => step.filter((action) => !(action.do === "report" && action.isRewording)));
-  return withoutWords<object>({ ...decision, steps }) as RecordedDecision;
+  return storedDecision(DECISION_FIELDS, { ...decision, steps }) as RecordedDecision;
 }
 
 /** An id begins with its record's time. NaN for what is no id. */

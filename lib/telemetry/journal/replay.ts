@@ -1,8 +1,10 @@
 import diff from "microdiff";
-import { type Reconciler, writeErrorKey } from "../../engine/contract/reconciler.ts";
+import { type Decision, type Reconciler, writeErrorKey } from "../../engine/contract/reconciler.ts";
 import type { Key } from "../../engine/queue.ts";
 import { messageOf } from "../../util/strings.ts";
+import { DECISION_FIELDS, SNAPSHOT_FIELDS } from "./allow-lists/index.ts";
 import { asRecorded, type JournalRecord, type RecordedDecision } from "./record.ts";
+import { fromStored } from "./redact.ts";
 
 export interface Difference {
   at: string;
@@ -14,12 +16,15 @@ export interface Difference {
 export function replay(record: JournalRecord, reconcilers: Record<Key["kind"], Reconciler<unknown>>): Difference[] {
   const { snapshot, now, decision, afterRefusals } = record;
   if (snapshot === undefined) return [];
-  const { decide } = reconcilers[record.message.kind];
+  const { kind } = record.message;
+  const { decide } = reconcilers[kind];
   try {
     return [{ refusals: {}, decision }, ...(afterRefusals ? [afterRefusals] : [])].flatMap((recorded) => {
-      const replayed = asRecorded(decide(snapshot, now, recorded.refusals));
-      return recorded.decision
-        ? differences(recorded.decision, replayed)
+      const replayed = asRecorded(decide(fromStored(SNAPSHOT_FIELDS[kind], snapshot), now, recorded.refusals));
+      // An older record can hold fields that are no longer kept.
+      const stored = recorded.decision && asRecorded(fromStored(DECISION_FIELDS, recorded.decision) as Decision);
+      return stored
+        ? differences(stored, replayed)
         : [{ at: "the decision", recorded: record.failure, replayed: "is made" }];
     });
   } catch (error) {

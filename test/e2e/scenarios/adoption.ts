@@ -4,7 +4,7 @@ import { SYSTEM_NAMESPACE } from "../../../lib/api/names.ts";
 import { eventually, stdoutOf } from "../../sandbox/processes.ts";
 import { containing, type Fixture } from "../../support/fixture.ts";
 import { plainReleases } from "../../support/plain-releases.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 import { workload } from "./manifests.ts";
 
 const podUids = async (fixture: Fixture, target: string, app: string) => {

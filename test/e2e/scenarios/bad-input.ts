@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { containing } from "../../support/fixture.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 
 export const badInput: Scenarios = {
   "bad input gets a message with the field's path, and what runs stays as it is": async (fixture) => {

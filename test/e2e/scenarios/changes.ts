@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { eventually, stdoutOf } from "../../sandbox/processes.ts";
 import { containing } from "../../support/fixture.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 
 export const changes: Scenarios = {
   "promise 6: `flux suspend` and a field added by hand both survive, and a field that Tender drops is gone": async (

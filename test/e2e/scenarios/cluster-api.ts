@@ -3,7 +3,7 @@ import { kinds } from "../../../lib/api/kinds.ts";
 import { eventually } from "../../sandbox/processes.ts";
 import { customKind } from "../../support/custom-kind.ts";
 import { containing } from "../../support/fixture.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 
 export const clusterApi: Scenarios = {
   "a labelled Cluster API Cluster gets a gated TargetCluster, which keeps a user's additions and goes with it": async (

@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { eventually, stdoutOf } from "../../sandbox/processes.ts";
 import type { Fixture } from "../../support/fixture.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 
 async function applyPlatform(fixture: Fixture, version = "1.0.0") {
   const { addon } = fixture;

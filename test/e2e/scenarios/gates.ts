@@ -4,7 +4,7 @@ import { eventually } from "../../sandbox/processes.ts";
 import { customKind } from "../../support/custom-kind.ts";
 import { containing } from "../../support/fixture.ts";
 import { startProxy } from "../../support/proxy.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 
 export const gates: Scenarios = {
   "a late kubeconfig Secret and a late datastore hold back every release, and then all proceeds unaided": async (

@@ -5,7 +5,7 @@ import { customKind } from "../../support/custom-kind.ts";
 import { containing, type Fixture, image } from "../../support/fixture.ts";
 import { plainReleases } from "../../support/plain-releases.ts";
 import { startProxy } from "../../support/proxy.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 import { job } from "./pods.ts";
 
 async function story(fixture: Fixture, target?: string) {

@@ -9,7 +9,7 @@ import { eventually } from "../../sandbox/processes.ts";
 import { ROOT } from "../../sandbox/programs.ts";
 import { customKind } from "../../support/custom-kind.ts";
 import { containing, type Fixture, image } from "../../support/fixture.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 
 /** How long the late CRD stays away: far past its addon's timeout. */
 const LATE_MS = Number(process.env.LATE_CRD_MS ?? 10_000);

@@ -4,7 +4,7 @@ import { addNode } from "../../sandbox/node.ts";
 import { eventually } from "../../sandbox/processes.ts";
 import { customKind } from "../../support/custom-kind.ts";
 import { containing, type Fixture, image, isWrite } from "../../support/fixture.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 
 async function slowCni(fixture: Fixture, readiness?: string) {
   await fixture.blueprint([

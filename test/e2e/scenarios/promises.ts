@@ -1,9 +1,10 @@
 // These look back over the audit logs, and so over every scenario that ran before them.
+
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { eventually } from "../../sandbox/processes.ts";
 import { isWrite } from "../../support/fixture.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 
 const summary = ({ verb, requestURI }) => `${verb} ${requestURI}`;
 

@@ -3,7 +3,7 @@ import { kinds } from "../../../lib/api/kinds.ts";
 import { stdoutOf } from "../../sandbox/processes.ts";
 import { containing, type Fixture } from "../../support/fixture.ts";
 import { startProxy } from "../../support/proxy.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 import { configMap } from "./manifests.ts";
 
 const installed = async (fixture: Fixture, target: string) =>

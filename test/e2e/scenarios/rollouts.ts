@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { expectCanaryAloneToBreak } from "../../support/staged-fleet.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 
 export const rollouts: Scenarios = {
   "a crashing version stops at the canary, a revert mends it, and a good one reaches all": async (fixture) => {

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { containing } from "../../support/fixture.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 
 const nudge = { metadata: { annotations: { "reconcile.fluxcd.io/requestedAt": "now" } } };
 

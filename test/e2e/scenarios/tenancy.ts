@@ -3,7 +3,7 @@ import { kinds } from "../../../lib/api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../../../lib/api/names.ts";
 import { eventually } from "../../sandbox/processes.ts";
 import { containing, fixtureIn } from "../../support/fixture.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 import { breaksAndClears } from "./pods.ts";
 
 export const tenancy: Scenarios = {

@@ -1,4 +1,5 @@
 // What Tender leaves outside the hub: messages, logs, notifications and the journal.
+
 import { S3Client } from "@aws-sdk/client-s3";
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
@@ -8,7 +9,7 @@ import { search } from "../../../lib/telemetry/journal/search.ts";
 import { eventually } from "../../sandbox/processes.ts";
 import { containing } from "../../support/fixture.ts";
 import { plainReleases } from "../../support/plain-releases.ts";
-import type { Scenarios } from "../suite.ts";
+import type { Scenarios } from "../scenario.ts";
 
 /** The API server refuses this label, and quotes it. */
 const refusedWith = (marker: string) => ({

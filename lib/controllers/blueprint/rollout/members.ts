@@ -1,19 +1,10 @@
 // A selected cluster, as a rollout sees it.
+
 import { durationMs } from "../../../api/fields.ts";
 import type { RolloutSpec, Standing } from "../../../api/rollout.ts";
+import { LAST_STAGE } from "../../../api/rollout.ts";
 import { matches } from "../../../api/selector.ts";
-import type { ClusterView } from "../observe.ts";
-
-export const LAST_STAGE = "rest";
-
-/**
- * Kept on the cluster beside its assignment, until it is healthy at a finished revision.
- * `trial`: it was not broken when it was given this revision. `repair`: an earlier revision had broken it.
- * `stuck`: it was in a wait with no deadline already, so such a wait is not this revision's doing.
- * `failed`: this revision has broken it. That holds until it is healthy, so that a halt outlasts a lost status.
- */
-export const MARKS = ["trial", "repair", "stuck", "failed"] as const;
-export type Mark = (typeof MARKS)[number];
+import type { ClusterView } from "../snapshot.ts";
 
 export interface Member extends ClusterView {
   /** `unknown` until it has reported on its present spec. */

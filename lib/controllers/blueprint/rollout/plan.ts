@@ -3,7 +3,8 @@
 import { fullName } from "../../../api/object.ts";
 import type { RolloutSpec, RolloutStatus } from "../../../api/rollout.ts";
 import { closedUntil } from "../../../api/windows.ts";
-import { type Mark, type Member, type Stage, slotCount, stagesOf } from "./members.ts";
+import type { Mark } from "../snapshot.ts";
+import { type Member, type Stage, slotCount, stagesOf } from "./members.ts";
 import { type RolloutBlocker, type RolloutCounts, rolloutStatusOf } from "./status.ts";
 
 export interface RolloutInput {

@@ -1,5 +1,5 @@
 // What a release keeps from before it was this addon's: through adoption, or through a rename.
-import * as z from "zod";
+import { type AdoptedSettings, adoptedSettings } from "../../../api/adopted.ts";
 import type { BlueprintAddon } from "../../../api/blueprint.ts";
 import { ANNOTATIONS } from "../../../api/names.ts";
 import type { Manifest } from "../../../api/object.ts";
@@ -7,23 +7,6 @@ import { releasedIdentityOf } from "../../../flux/identity.ts";
 import { fluxWaitsForPods } from "../../../flux/release-state.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { isMapping, type Mapping, parseStored } from "../../../util/data.ts";
-
-const adoptedSettings = z.object({
-  v: z.literal(1),
-  storageNamespace: z.string(),
-  targetNamespace: z.string(),
-  releaseName: z.string(),
-  fluxWaits: z.boolean(),
-  chart: z.object({
-    reconcileStrategy: z.string().optional(),
-    valuesFiles: z.array(z.string()).optional(),
-    ignoreMissingValuesFiles: z.boolean().optional(),
-    verify: z.unknown().optional(),
-  }),
-});
-
-/** The Blueprint's own settings win over these, the storage namespace aside. */
-export type AdoptedSettings = z.infer<typeof adoptedSettings>;
 
 export function adoptedSettingsOf({ metadata }: HelmRelease): AdoptedSettings | undefined {
   return parseStored(adoptedSettings, metadata.annotations?.[ANNOTATIONS.adopted]);

@@ -1,7 +1,7 @@
-import { LRUCache } from "lru-cache";
 import { kinds } from "../../../api/kinds.ts";
 import { LABELS } from "../../../api/names.ts";
 import type { TargetCluster } from "../../../api/target-cluster.ts";
+import type { CacheSpec } from "../../../engine/contract/caches.ts";
 import type { Clients } from "../../../engine/contract/reconciler.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { orUnknown, type Reader } from "../../../kube/reader.ts";
@@ -42,13 +42,13 @@ export async function readControllers(hub: Reader): Promise<ControllerDeployment
 }
 
 /** It takes a list of every release, so all that are in line on a hub share one. */
-const recentlyBusy = new LRUCache<Reader, Map<string, string[]>, number>({
+const BUSY_SHARDS: CacheSpec<Map<string, string[]>, { hub: Reader; now: number }> = {
   max: 1000,
   ttl: 15_000,
-  fetchMethod: async (hub, _stale, { context: now }) =>
+  fetchMethod: async (_hubName, _stale, { context: { hub, now } }) =>
     busyShards(await hub.list<HelmRelease>(kinds.helmRelease, { cached: true }), await readControllers(hub), now),
-});
+};
 
-export function readBusyShards(hub: Reader, now: number): Promise<Map<string, string[]>> {
-  return recentlyBusy.forceFetch(hub, { context: now });
+export function readBusyShards({ hub, hubName, caches }: Clients, now: number): Promise<Map<string, string[]>> {
+  return caches.of(BUSY_SHARDS).forceFetch(hubName, { context: { hub, now } });
 }

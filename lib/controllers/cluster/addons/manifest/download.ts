@@ -1,13 +1,13 @@
-import { LRUCache } from "lru-cache";
 import type { Manifest } from "../../../../api/object.ts";
-import { type Download, DownloadError, type Downloader } from "../../../../engine/contract/reconciler.ts";
+import type { CacheSpec } from "../../../../engine/contract/caches.ts";
+import { type Clients, type Download, DownloadError } from "../../../../engine/contract/reconciler.ts";
 import { ManifestError, readManifest } from "../../../../render/manifest-objects.ts";
 
 export type Fetched =
   { digest: string; objects: Manifest[]; error?: undefined } | { error: string; isInvalid: boolean };
 
 /** Parsing a large manifest takes far longer than a reconcile, and a fleet has few. */
-const parsed = new LRUCache<string, Fetched, Download>({
+const PARSED_MANIFESTS: CacheSpec<Fetched, Download> = {
   maxSize: 16 * 2 ** 20,
   memoMethod(digest, _stale, { context: { text }, options }) {
     options.size = text.length + 1;
@@ -18,15 +18,19 @@ const parsed = new LRUCache<string, Fetched, Download>({
       return { error: error.message, isInvalid: true };
     }
   },
-});
+};
 
 /** With a `digest`, only that content will do. */
-export async function fetchManifest(download: Downloader, url: string, digest: string | undefined): Promise<Fetched> {
+export async function fetchManifest(
+  { download, caches }: Pick<Clients, "download" | "caches">,
+  url: string,
+  digest: string | undefined,
+): Promise<Fetched> {
   try {
     const file = await download(url, digest);
     if (digest && file.digest !== digest)
       return { error: `it serves ${file.digest}, where ${digest} is pinned`, isInvalid: false };
-    return parsed.memo(file.digest, { context: file });
+    return caches.of(PARSED_MANIFESTS).memo(file.digest, { context: file });
   } catch (error) {
     if (!(error instanceof DownloadError)) throw error;
     return { error: error.message, isInvalid: false };

@@ -3,7 +3,7 @@ import { type Addon, applied as appliedSchema } from "../../../../api/addon.ts";
 import { kinds } from "../../../../api/kinds.ts";
 import { ANNOTATIONS, pinAnnotation } from "../../../../api/names.ts";
 import { type KubeObject, type Manifest, type Ref, refOf, versionOf } from "../../../../api/object.ts";
-import type { Downloader } from "../../../../engine/contract/reconciler.ts";
+import type { Clients } from "../../../../engine/contract/reconciler.ts";
 import type { Reader } from "../../../../kube/reader.ts";
 import type { RenderedManifest } from "../../../../render/manifest.ts";
 import { bodyOf, kindName, objectId } from "../../../../render/manifest-objects.ts";
@@ -23,7 +23,7 @@ const NEVER_PRUNED = ["/Namespace/", "/PersistentVolumeClaim/", "apiextensions.k
 
 export interface ManifestContext {
   target: Target;
-  download: Downloader;
+  clients: Clients;
   bodies: Map<string, Manifest>;
   now: number;
 }
@@ -56,7 +56,7 @@ export async function desiredManifestOf(
   const pinned =
     source.digest ??
     (isShared ? revision?.annotations?.[pinAnnotation(source.url)] : ownPin?.of === of ? ownPin.digest : undefined);
-  const fetched = await fetchManifest(context.download, source.url, pinned);
+  const fetched = await fetchManifest(context.clients, source.url, pinned);
   if (!("objects" in fetched))
     return {
       ...settings,

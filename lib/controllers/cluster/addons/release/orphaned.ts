@@ -6,13 +6,6 @@ import { orUnknown } from "../../../../kube/reader.ts";
 import { type Target, unreadable } from "../../../../target/target.ts";
 import type { AddonView } from "../../snapshot.ts";
 
-export interface OrphanedRelease {
-  releaseName: string;
-  targetNamespace: string;
-  /** One of its workloads. */
-  object: string;
-}
-
 /** The target is asked only when a release is ready to be made. */
 export async function withOrphanedReleases(
   addons: AddonView[],

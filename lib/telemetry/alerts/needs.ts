@@ -1,0 +1,33 @@
+// What needs a person. The webhook, the metrics and the page all ask here, so that they agree.
+import type { Blueprint } from "../../api/blueprint.ts";
+import { traitsOf } from "../../api/reasons.ts";
+import type { PhaseStatus } from "../../api/status.ts";
+import type { HealAction } from "../../controllers/heal/remediation/plan.ts";
+
+export const NEEDS = ["Person", "Approval", "RolloutHalted"] as const;
+
+export interface Need {
+  need: (typeof NEEDS)[number];
+  cause: string;
+}
+
+/** For a cluster, or one of its causes. What is held for approval is its Blueprint's need. */
+export function causeNeedsPerson(status: Partial<PhaseStatus>): boolean {
+  return traitsOf(status).needs === "Person";
+}
+
+/** The most urgent comes first. */
+export function needsOfBlueprint({ status = {} }: Blueprint): Need[] {
+  const { rollout, held, reason = "" } = status;
+  const candidates: [unknown, Need][] = [
+    [rollout?.state === "Halted", { need: "RolloutHalted", cause: reason }],
+    [held, { need: "Approval", cause: "ChangesHeld" }],
+    [traitsOf(status).alertsOnBlueprint, { need: "Person", cause: reason }],
+  ];
+  return candidates.flatMap(([applies, need]) => (applies ? need : []));
+}
+
+/** A step that no HealPolicy lets Tender take is left to a person too. */
+export function releaseNeedsPerson(action: HealAction | string | undefined, isHealed: boolean): boolean {
+  return action === "Person" || (!isHealed && action !== "None" && action !== "Wait");
+}

@@ -1,0 +1,34 @@
+// What the journal may keep of a Blueprint's snapshot.
+import type { BlueprintSnapshot } from "../../../controllers/blueprint/snapshot.ts";
+import { type AllowList, keep, storedAs } from "../redact.ts";
+import { blueprintReport, blueprintStatus, named, ref, version } from "./objects.ts";
+
+const selector = { matchLabels: "labels", matchExpressions: keep("key", "operator", "values") } as const;
+const window = keep("cron", "duration", "timeZone");
+
+export const blueprintSnapshot = {
+  key: named,
+  blueprint: {
+    ...keep("generation", "finalizers", "suspended", "bypasses", "pin", "isDeleted", "isLeavingWithTender"),
+    ...keep("approved", "maxRemovals"),
+    ref,
+    version,
+    status: blueprintStatus,
+    problems: "sentence",
+    rollout: {
+      ...keep("maxUpdate", "maxFailures", "maxRemovals"),
+      stages: { ...keep("name", "soak"), clusterSelector: selector },
+      windows: window,
+    },
+    progress: keep("v", "revision", "passed"),
+    ledger: keep("v", "granting", "unasked", "overflowed", "approvals"),
+  },
+  wanted: storedAs("wanted", "keep"),
+  revisions: { ...keep("name", "finished"), version },
+  clusters: {
+    ...named,
+    ...keep("selected", "stage", "assigned", "mark", "granted", "hasReported"),
+    version,
+    report: blueprintReport,
+  },
+} satisfies AllowList<BlueprintSnapshot>;
