@@ -74,13 +74,13 @@ it.each([
 
 it("takes its settings as parameters, and joins a VPC only when given one", async () => {
   const given = await packagedTemplate({ subnets: "subnet-1,subnet-2", securityGroups: "sg-1", journalDays: 7 });
-  const facts = (each: Template) => [
+  const evidence = (each: Template) => [
     each.get("ClusterLambdaFunction").VpcConfig,
     each.get("ClusterRole").ManagedPolicyArns.length,
     Number(each.get("JournalBucket").LifecycleConfiguration.Rules[0].ExpirationInDays),
   ];
-  expect(facts(template)).toEqual([undefined, 0, 30]);
-  expect(facts(given)).toEqual([{ SubnetIds: ["subnet-1", "subnet-2"], SecurityGroupIds: ["sg-1"] }, 1, 7]);
+  expect(evidence(template)).toEqual([undefined, 0, 30]);
+  expect(evidence(given)).toEqual([{ SubnetIds: ["subnet-1", "subnet-2"], SecurityGroupIds: ["sg-1"] }, 1, 7]);
   expect(Object.values(template.get("JournalBucket").PublicAccessBlockConfiguration)).toEqual([true, true, true, true]);
 });
 

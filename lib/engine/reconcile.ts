@@ -10,7 +10,7 @@ export interface Result {
   stale: boolean;
   /** The steps that can wait were left out. */
   isCut?: boolean;
-  lookAgainMs?: number;
+  requeueAfterMs?: number;
 }
 
 export type WritingClients = Clients & { hub: KubeClient };
@@ -33,18 +33,18 @@ export async function reconcile<Snapshot>(
   let decision = reconciler.decide(snapshot, now, {});
   trace.decision = decision;
   for (let step = 0; step < decision.steps.length; step++) {
-    if (clients.isHurried && step === decision.canWaitFrom && !trace.afterRefusals)
+    if (clients.isHurried && step === decision.canWaitFrom && !trace.afterWriteErrors)
       return { outcomes, stale: false, isCut: true };
     const results = await writer.step(decision.steps[step] ?? [], outcomes);
     if (results.some(({ is }) => is === "stale")) return { outcomes, stale: true };
     if (!results.some(({ is }) => is === "refused")) continue;
-    const refusals = Object.fromEntries(
+    const writeErrors = Object.fromEntries(
       outcomes.flatMap((outcome) =>
         outcome.is === "refused" ? [[writeErrorKey(outcome.action.ref, outcome.action.on), outcome.message]] : [],
       ),
     );
-    decision = reconciler.decide(snapshot, now, refusals);
-    trace.afterRefusals = { refusals, decision };
+    decision = reconciler.decide(snapshot, now, writeErrors);
+    trace.afterWriteErrors = { writeErrors, decision };
   }
-  return { outcomes, stale: false, lookAgainMs: decision.lookAgainMs };
+  return { outcomes, stale: false, requeueAfterMs: decision.requeueAfterMs };
 }

@@ -12,6 +12,6 @@ export type Outcome = { action: Action } & (
 export interface Trace {
   snapshot?: unknown;
   decision?: Decision;
-  afterRefusals?: { refusals: WriteErrors; decision: Decision };
+  afterWriteErrors?: { writeErrors: WriteErrors; decision: Decision };
   outcomes: Outcome[];
 }

@@ -56,7 +56,7 @@ export class Worker {
       this.#record(invocation, trace);
       metrics.record("reconciles", 1, result.stale ? "stale" : "done");
       if (result.isCut) return this.#services.queue.send([messageFor(message, "status", `status:${invocation.now}`)]);
-      if (result.lookAgainMs !== undefined) return this.#later(message, "timer", result.lookAgainMs);
+      if (result.requeueAfterMs !== undefined) return this.#later(message, "timer", result.requeueAfterMs);
       if (!result.stale) return;
     }
     return this.#later(message, "conflict", 0);

@@ -59,7 +59,7 @@ export class Writer {
     const client = action.on ? this.#target : this.#hub;
     if (!client) throw new Error("the decision writes to a target that was not observed");
     const id = `${ref.apiVersion} ${writeErrorKey(ref, action.on)}`;
-    const over = this.#written.get(id) ?? ("over" in action ? action.over : undefined);
+    const precondition = this.#written.get(id) ?? ("precondition" in action ? action.precondition : undefined);
     const noting = async (write: Promise<KubeObject>, event?: EventSpec): Promise<void> => {
       const object = await write;
       this.#written.set(id, versionOf(object));
@@ -69,21 +69,24 @@ export class Writer {
       case "ensure":
         return noting(client.create(this.#open(action.body)));
       case "apply":
-        return noting(client.apply(this.#open(action.body), over ?? "nothing"));
+        return noting(client.apply(this.#open(action.body), precondition ?? "nothing"));
       case "patch":
         return (
-          over &&
+          precondition &&
           noting(
-            client.mergePatch(ref, { ...action.patch, metadata: { ...(action.patch.metadata as object), ...over } }),
+            client.mergePatch(ref, {
+              ...action.patch,
+              metadata: { ...(action.patch.metadata as object), ...precondition },
+            }),
             action.event,
           )
         );
       case "announce":
         return this.#announce({ ...ref, ...action.about }, action.name, action.event);
       case "delete":
-        return over && client.delete(ref, { preconditions: over });
+        return precondition && client.delete(ref, { preconditions: precondition });
       case "report":
-        return over && noting(client.replaceStatus(ref, action.status, over), action.event);
+        return precondition && noting(client.replaceStatus(ref, action.status, precondition), action.event);
     }
   }
 
@@ -122,7 +125,7 @@ export class Writer {
 function outcomeOf(action: Action, error: unknown): Outcome {
   if (hasStatus(error, 409))
     return { action, is: action.do === "ensure" || action.do === "announce" ? "done" : "stale" };
-  if (hasStatus(error, 404) && "over" in action && action.over) return { action, is: "stale" };
+  if (hasStatus(error, 404) && "precondition" in action && action.precondition) return { action, is: "stale" };
   // Server-side apply answers a field that the schema lacks with a 500.
   const isMalformed = hasStatus(error, 500) && error.message.startsWith("failed to create typed patch object");
   const isTargets = action.on && (error instanceof ApiError || error instanceof UnreachableError);

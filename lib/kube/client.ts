@@ -117,13 +117,18 @@ export class KubeClient implements Reader {
   }
 
   /** Server-side apply: over exactly that version, only where nothing is, or over whatever is there. */
-  apply<T = KubeObject>(manifest: Manifest, over: Version | "nothing" | "anything"): Promise<T> {
-    const precondition = over === "anything" ? {} : over === "nothing" ? { resourceVersion: NO_OBJECT_VERSION } : over;
+  apply<T = KubeObject>(manifest: Manifest, precondition: Version | "nothing" | "anything"): Promise<T> {
+    const guard =
+      precondition === "anything"
+        ? {}
+        : precondition === "nothing"
+          ? { resourceVersion: NO_OBJECT_VERSION }
+          : precondition;
     return this.#at(refOf(manifest), {
       method: "PATCH",
       headers: { "content-type": "application/apply-patch+yaml" },
       query: { fieldManager: this.fieldManager, force: true },
-      body: { ...manifest, metadata: { ...manifest.metadata, ...precondition } },
+      body: { ...manifest, metadata: { ...manifest.metadata, ...guard } },
     });
   }
 
@@ -133,10 +138,10 @@ export class KubeClient implements Reader {
   }
 
   /** Not a PUT of the status alone: the labels that such a body lacks would cease to belong to those who set them. */
-  replaceStatus<T = KubeObject>(ref: Ref, status: object, over: Version): Promise<T> {
+  replaceStatus<T = KubeObject>(ref: Ref, status: object, precondition: Version): Promise<T> {
     const body = [
-      { op: "replace", path: "/metadata/uid", value: over.uid },
-      { op: "replace", path: "/metadata/resourceVersion", value: over.resourceVersion },
+      { op: "replace", path: "/metadata/uid", value: precondition.uid },
+      { op: "replace", path: "/metadata/resourceVersion", value: precondition.resourceVersion },
       { op: "add", path: "/status", value: status },
     ];
     const headers = { "content-type": "application/json-patch+json" };

@@ -49,7 +49,7 @@ export interface PlannedAddon {
   manifest?: RenderedManifest;
   /** Why it cannot be written. */
   problem?: PhaseStatus;
-  notes: ExtraCondition[];
+  extraConditions: ExtraCondition[];
 }
 
 export interface ClusterPlan {
@@ -151,7 +151,7 @@ function planAddon(
     needs: problem ? [] : edgesOf(addon).filter((name) => winners.has(name)),
     ...(result instanceof ProblemError ? {} : result),
     problem,
-    notes:
+    extraConditions:
       unknown < 0
         ? []
         : [

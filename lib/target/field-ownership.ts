@@ -47,7 +47,7 @@ function itemOf(fields: Fields, item: unknown): Fields {
 }
 
 /** `live` may be metadata alone, except for a custom resource. */
-export function hasDrifted(declared: Manifest, live: KubeObject): boolean {
+export function hasDrifted(declared: Manifest, observed: KubeObject): boolean {
   const isKept = (value: unknown, fields: Fields, present: unknown): boolean => {
     if (isEmpty(value)) return true;
     if (!fields) return false;
@@ -58,7 +58,7 @@ export function hasDrifted(declared: Manifest, live: KubeObject): boolean {
       isKept(item, fieldOf(fields, key), isMapping(present) ? own(present, key) : undefined),
     );
   };
-  return !isKept(tracked(declared), live.metadata.managedFields?.find(isTenders)?.fieldsV1, live);
+  return !isKept(tracked(declared), observed.metadata.managedFields?.find(isTenders)?.fieldsV1, observed);
 }
 
 /** The declared object without the fields that others have set, which an apply would take back. */
@@ -117,7 +117,7 @@ export function takingOver({ apiVersion, metadata }: KubeObject, spec: Mapping):
 }
 
 /** The fields of an object that Tender applied, with lists whole. */
-export function appliedPart(live: KubeObject): Mapping {
+export function appliedPart(observed: KubeObject): Mapping {
   const pick = (value: unknown, fields: Fields): unknown =>
     isMapping(value) && !isLeaf(fields)
       ? Object.fromEntries(
@@ -126,5 +126,5 @@ export function appliedPart(live: KubeObject): Mapping {
           ),
         )
       : value;
-  return pick(live, live.metadata.managedFields?.find(isTenders)?.fieldsV1) as Mapping;
+  return pick(observed, observed.metadata.managedFields?.find(isTenders)?.fieldsV1) as Mapping;
 }

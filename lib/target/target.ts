@@ -14,7 +14,7 @@ import { KubeconfigError, parseTenantKubeconfig } from "./credentials/tenant-kub
 export const TARGET_UNREACHABLE = "TargetUnreachable";
 
 /** A reader for the target, or why there is none. */
-export type Target = { reader: Reader; obstacle?: undefined } | { reader?: undefined; obstacle: PhaseStatus };
+export type Target = { reader: Reader; accessError?: undefined } | { reader?: undefined; accessError: PhaseStatus };
 
 type KubeConfig = NonNullable<TargetClusterSpec["kubeConfig"]>;
 
@@ -33,8 +33,8 @@ export function localRefusal({ metadata, spec }: ClusterInput): PhaseStatus | un
 export async function openTarget(clients: Clients, cluster: ClusterInput): Promise<Target> {
   const { kubeConfig } = cluster.spec;
   if (kubeConfig) return openRemote(clients, cluster.metadata.namespace, kubeConfig);
-  const obstacle = localRefusal(cluster);
-  return obstacle ? { obstacle } : { reader: clients.hub };
+  const accessError = localRefusal(cluster);
+  return accessError ? { accessError } : { reader: clients.hub };
 }
 
 export async function openRemote(clients: Clients, namespace: string, kubeConfig: KubeConfig): Promise<Target> {
@@ -44,15 +44,15 @@ export async function openRemote(clients: Clients, namespace: string, kubeConfig
     : await readCloudAccess(clients, namespace, configMapRef?.name ?? "").catch(unreadable);
   if ("refusal" in access)
     return {
-      obstacle: waiting(TARGET_UNREACHABLE, `only Flux can use spec.kubeConfig.configMapRef: ${access.refusal}`),
+      accessError: waiting(TARGET_UNREACHABLE, `only Flux can use spec.kubeConfig.configMapRef: ${access.refusal}`),
     };
-  if ("phase" in access) return { obstacle: access };
+  if ("phase" in access) return { accessError: access };
   const reader = clients.target(access);
   try {
     await reader.ping();
     return { reader };
   } catch (error) {
-    return { obstacle: unreadable(error) };
+    return { accessError: unreadable(error) };
   }
 }
 

@@ -36,16 +36,16 @@ function weightOf({ cause, count, blocked }: AlertGroup): number {
   return cause === "ChangesHeld" ? 0 : count + blocked;
 }
 
-export function needsPerson({ prescription: { action }, isHealed }: Verdict): boolean {
+export function needsPerson({ remediation: { action }, isHealed }: Verdict): boolean {
   return releaseNeedsPerson(action, isHealed);
 }
 
 /** Without a policy Tender takes no step, so its advice must not say that it does. */
 export function adviceOf(verdict: Verdict): string {
-  const { prescription, diagnosis } = verdict;
-  return needsPerson(verdict) && prescription.action !== "Person"
+  const { remediation, diagnosis } = verdict;
+  return needsPerson(verdict) && remediation.action !== "Person"
     ? `A retry should free it, and no HealPolicy has Tender make one. ${diagnosis.advice}`
-    : prescription.advice;
+    : remediation.advice;
 }
 
 function ofReleases(hub: string, verdicts: readonly Verdict[]): AlertGroup[] {
@@ -53,12 +53,12 @@ function ofReleases(hub: string, verdicts: readonly Verdict[]): AlertGroup[] {
   return verdicts
     .filter(({ id, diagnosis }) => troubled.has(id) && !["Running", "Queued"].includes(diagnosis.cause))
     .map((verdict) => {
-      const { id, facts, diagnosis } = verdict;
-      const [place, key] = [placeOf("release", hub, facts.release), rootCauseKey(verdict)];
+      const { id, evidence, diagnosis } = verdict;
+      const [place, key] = [placeOf("release", hub, evidence.release), rootCauseKey(verdict)];
       return {
         id:
           key === id
-            ? `${diagnosis.cause} ${facts.release.status?.history?.[0]?.chartName} ${place.name}`
+            ? `${diagnosis.cause} ${evidence.release.status?.history?.[0]?.chartName} ${place.name}`
             : `${hub} ${key}`,
         needsPerson: needsPerson(verdict),
         cause: diagnosis.cause,

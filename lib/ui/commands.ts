@@ -17,11 +17,11 @@ export function clusterCommand(place: Place): string {
 }
 
 /** The one that its advice names, if that is among those that Tender gives for this release. */
-export function releaseCommand(place: Place, { facts: { release }, prescription }: Examined): string {
+export function releaseCommand(place: Place, { evidence: { release }, remediation }: Examined): string {
   const args = argsOf(release);
   const known = [" --force", " --reset", ""].map((flag) => `flux reconcile ${args}${flag}`);
   const named = [...known, `flux resume ${args}`, `flux suspend ${args}`, `kubectl edit ${args}`].find((command) =>
-    prescription.advice.includes(`\`${command}\``),
+    remediation.advice.includes(`\`${command}\``),
   );
   return named ? `${named} --context ${quoted(place.hub)}` : tenderCommand(place, "explain", place.name);
 }

@@ -55,7 +55,7 @@ export function releaseGraph(hub: HubModel, release: HelmRelease, verdicts: Read
     const verdict = verdicts.get(name) ?? hub.verdicts?.get(name);
     const { phase, cause, version } = releaseRow(hub.name, each, verdict);
     const isRoot = !!verdict?.root && fullName(verdict.root) === name;
-    const pods = verdict?.facts.pods;
+    const pods = verdict?.evidence.pods;
     const node = {
       name,
       phase,

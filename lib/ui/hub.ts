@@ -65,7 +65,7 @@ export class HubModel {
     const evidenceSource = evidenceFromHub(this.clients, { quotesAll: true });
     const found = await survey(evidenceSource, releases, this.releases.all, Date.now());
     const verdicts = found.releases.map(async (each): Promise<[string, Verdict]> => {
-      const policy = each.root && (await orUnknown(() => readPolicy(this.clients.hub, each.facts.release)));
+      const policy = each.root && (await orUnknown(() => readPolicy(this.clients.hub, each.evidence.release)));
       return [each.id, { ...each, isHealed: !!policy?.heals }];
     });
     return new Map(await Promise.all(verdicts));

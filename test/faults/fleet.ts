@@ -121,7 +121,7 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
     const [blueprints, targets, addons, releases, configMaps] = await Promise.all(
       [...OWN_KINDS, kinds.helmRelease, kinds.configMap].map((kind) => client.list(kind, { namespace })),
     );
-    const by = (objects, facts) => Object.fromEntries(objects.map((each) => [each.metadata.name, facts(each)]));
+    const by = (objects, evidence) => Object.fromEntries(objects.map((each) => [each.metadata.name, evidence(each)]));
     const phase = ({ metadata, status }) =>
       status?.observedGeneration === metadata.generation && !metadata.deletionTimestamp
         ? `${status.phase} ${status.reason}`

@@ -41,7 +41,7 @@ async function mutant(name: string, file: string, sound: string, broken: string)
 }
 
 it.concurrent.each([
-  ["precondition", "lib/engine/writer.ts", 'over ?? "nothing"', '"anything"', /promise 7/],
+  ["precondition", "lib/engine/writer.ts", 'precondition ?? "nothing"', '"anything"', /promise 7/],
   [
     "removal-hold",
     "lib/controllers/cluster/addons/removal/assess.ts",

@@ -22,30 +22,30 @@ function addonOf({ needs, release, flux, pods, wasAvailable, unfetched, moved },
   const identity = { local: false, storageNamespace: name, targetNamespace: name, releaseName: name };
   const chart = { kind: "HelmChart", namespace: "fleet", name, exists: true, fetched: !unfetched, chartName: "app" };
   const digest = release === "current" ? "new" : "old";
-  const live = {
+  const observed = {
     version,
     blueprint,
     digest,
-    asWanted: release === "current",
+    isUpToDate: release === "current",
     identity: moved && release === "outdated" ? { ...identity, releaseName: "other" } : identity,
     chartName: "app",
     timeout: "5m",
     state: { is: flux },
-    look: { inspection: { state: pods, reason: pods, message: pods, ready: 0, unchecked: [] } },
+    targetState: { healthReport: { state: pods, reason: pods, message: pods, ready: 0, unchecked: [] } },
   };
   const record = { version, generation: 1, spec: { sources: [] }, status: { health: { digest, wasAvailable } } };
   return {
     name,
     objectName: name,
     blueprint,
-    wanted: {
+    desired: {
       blueprint,
       sourceField: "chart",
-      notes: [],
+      extraConditions: [],
       needs: needs.filter((other) => other < index).map((other) => `a${other}`),
       release: { digest: "new", identity, chart },
     },
-    ...(release !== "absent" && { live, record }),
+    ...(release !== "absent" && { observed, record }),
   };
 }
 
@@ -103,7 +103,7 @@ it("writes exactly the releases that nothing holds back", () => {
 it("calls Available only what runs as wanted, names a root that is not itself blocked, and keeps a timer until then", () => {
   fc.assert(
     fc.property(worlds, (evidenceSource) => {
-      const { steps, lookAgainMs } = decideCluster(snapshotOf(evidenceSource), NOW, {});
+      const { steps, requeueAfterMs } = decideCluster(snapshotOf(evidenceSource), NOW, {});
       const statuses = Object.fromEntries(
         steps
           .flat()
@@ -114,7 +114,7 @@ it("calls Available only what runs as wanted, names a root that is not itself bl
       expect(evidenceSource.addons.map((_, index) => statuses[`a${index}`].phase === "Available")).toEqual(expected);
       expect(statuses.one.phase === "Available").toBe(expected.every(Boolean));
       for (const { root } of Object.values(statuses)) if (root) expect(statuses[root].root).toBeUndefined();
-      if (!["Available", "Suspended"].includes(statuses.one.phase)) expect(lookAgainMs).toBeLessThanOrEqual(30_000);
+      if (!["Available", "Suspended"].includes(statuses.one.phase)) expect(requeueAfterMs).toBeLessThanOrEqual(30_000);
     }),
   );
 });

@@ -15,10 +15,10 @@ const answers = JSON.parse(readFileSync(join(ROOT, "test/fixtures/states/answers
 it.each(answers)("$state: $release $now", async ({ state, now, release, action, root, names = [] }) => {
   const { objects, newest } = await readSaved([recordingFile(state)]);
   const found = (await examine(objects, now ? Date.parse(now) : newest)).find(({ id }) => id === release);
-  expect(action).toContain(found.prescription.action);
+  expect(action).toContain(found.remediation.action);
   expect(root).toContain(found.root?.name ?? null);
   for (const pattern of names)
-    expect(`${found.diagnosis.summary} ${found.prescription.advice}`).toMatch(new RegExp(pattern, "i"));
+    expect(`${found.diagnosis.summary} ${found.remediation.advice}`).toMatch(new RegExp(pattern, "i"));
 });
 
 const NOW = Date.parse("2026-12-31T09:26:00Z");
@@ -37,10 +37,10 @@ async function verdictOn(conditions, { spec = {}, status = {}, more = [], now = 
   }));
   Object.assign(release.spec, spec);
   Object.assign(release.status, status, { conditions: full });
-  const { diagnosis, prescription } = (await examine([...objects, ...more], now)).find(
+  const { diagnosis, remediation } = (await examine([...objects, ...more], now)).find(
     ({ id }) => id === "slow-install/cni",
   );
-  return { brief: `${diagnosis.cause} ${prescription.action}`, text: `${diagnosis.summary} ${prescription.advice}` };
+  return { brief: `${diagnosis.cause} ${remediation.action}`, text: `${diagnosis.summary} ${remediation.advice}` };
 }
 
 const failed = (error) => [

@@ -8,12 +8,12 @@ import { recorded } from "../support/recordings.ts";
 
 const NOW = Date.parse("2026-12-31T09:26:00Z");
 const stalled = recorded("force-could-uninstall", "HelmRelease");
-const healthyPods = { state: "current", judged: 1, unchecked: [] };
+const healthyPods = { state: "current", checked: 1, unchecked: [] };
 const policy = { heals: true, maxAttempts: 3, resumeAfterMs: 1, stopsLoops: true };
 
 const decide = (release, now = NOW, evidence = {}) =>
   decideHeal(
-    { facts: { release, pods: healthyPods, ...evidence }, policy, maxForced: 2, slots: { held: [] } },
+    { evidence: { release, pods: healthyPods, ...evidence }, policy, maxForced: 2, slots: { held: [] } },
     now,
     {},
   );
@@ -127,7 +127,7 @@ describe("promise 1: healing never uninstalls", () => {
       const tokens = Object.keys(metadata?.annotations ?? {}).join();
       if (!tokens.includes("fluxcd") && Object.keys(spec).length === 0) return;
 
-      taken.add(decision.prescription.action);
+      taken.add(decision.remediation.action);
       const isReset = state.valuesChanged || tokens.includes("resetAt") || Object.keys(spec).length > 0;
       const failures = isReset
         ? { install: 0, upgrade: 0 }
@@ -161,7 +161,7 @@ describe("attempts", () => {
     const steps = [];
     for (let now = NOW; steps.at(-1)?.action !== "Person"; ) {
       const decision = decide(release, now, evidence);
-      const { action, until } = decision.prescription;
+      const { action, until } = decision.remediation;
       if (action === "Wait") now = until;
       else steps.push({ action, seconds: (now - NOW) / 1000 });
       release = after(release, decision, options);
@@ -201,11 +201,11 @@ describe("attempts", () => {
   it("are not made while every slot is held", () => {
     const held = ["a", "b"].map((name) => ({ namespace: "n", name }));
     const decision = decideHeal(
-      { facts: { release: safe, pods: healthyPods }, policy, maxForced: 2, slots: { held } },
+      { evidence: { release: safe, pods: healthyPods }, policy, maxForced: 2, slots: { held } },
       NOW,
       {},
     );
-    expect([decision.steps.flat(), decision.prescription.action]).toEqual([[], "Wait"]);
+    expect([decision.steps.flat(), decision.remediation.action]).toEqual([[], "Wait"]);
   });
 });
 

@@ -191,49 +191,49 @@ describe("a DaemonSet", () => {
     );
   const on = (name, status, generation = "2") =>
     pod(status, { labels: { "pod-template-generation": generation } }, name);
-  const live = node("n1", "True");
+  const observed = node("n1", "True");
   it.each([
     ["with no nodes, which kstatus passes", [0, 0, 0], [], [], "starting NoNodes"],
     ["that has not noticed a new node", [0, 0, 0], [], [node("n1", "True", 1)], "starting NoNodes"],
-    ["that wants none of the nodes", [0, 0, 0], [], [live], "current"],
+    ["that wants none of the nodes", [0, 0, 0], [], [observed], "current"],
     [
       "with a pod on a long-dead node",
       [2, 1, 1],
       [on("n1", READY), on("n2", {}, "1")],
-      [live, node("n2", "Unknown")],
+      [observed, node("n2", "Unknown")],
       "current",
     ],
     [
       "with a pod on a node that died after the change",
       [2, 2, 1],
       [on("n1", READY), on("n2", {})],
-      [live, node("n2", "Unknown", 10)],
+      [observed, node("n2", "Unknown", 10)],
       "starting Starting",
     ],
     [
       "with a pod on a node that is only NotReady",
       [2, 2, 1],
       [on("n1", READY), on("n2", {})],
-      [live, node("n2", "False")],
+      [observed, node("n2", "False")],
       "starting Starting",
     ],
     [
       "whose rollout a dead node holds up",
       [2, 0, 1],
       [on("n1", READY, "1"), on("n2", {}, "1")],
-      [live, node("n2", "Unknown")],
+      [observed, node("n2", "Unknown")],
       "starting SilentNodes",
     ],
     [
       "that lacks a pod on a live node",
       [3, 1, 1],
       [on("n1", READY), on("n2", {})],
-      [live, node("n2", "Unknown"), node("n3", "True")],
+      [observed, node("n2", "Unknown"), node("n3", "True")],
       "starting SilentNodes",
     ],
     ["with only dead nodes", [1, 1, 0], [on("n2", {})], [node("n2", "Unknown")], "starting SilentNodes"],
-    ["whose old pods serve", [1, 0, 1], [on("n1", READY, "1")], [live], "starting Starting"],
-    ["OnDelete, whose old pods serve", [1, 0, 1], [on("n1", READY, "1")], [live], "current"],
+    ["whose old pods serve", [1, 0, 1], [on("n1", READY, "1")], [observed], "starting Starting"],
+    ["OnDelete, whose old pods serve", [1, 0, 1], [on("n1", READY, "1")], [observed], "current"],
   ])("%s", (title, [desiredNumberScheduled, updatedNumberScheduled, numberAvailable], pods, nodes, expected) => {
     const spec = { updateStrategy: { type: title.startsWith("OnDelete") ? "OnDelete" : "RollingUpdate" } };
     const annotations = { "deprecated.daemonset.template.generation": "2" };

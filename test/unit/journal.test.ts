@@ -55,11 +55,11 @@ it.each(STATES)("the releases of %s, as real Flux left them, are decided alike f
   expect(releases).not.toEqual([]);
   for (const release of releases) {
     const now = Date.parse(release.metadata.creationTimestamp) + 180_000;
-    const facts = {
+    const evidence = {
       ...(await gatherEvidence(evidenceFromFiles(objects), release, now)),
       release: trimRelease(release),
     };
-    const snapshot = { facts, policy: { heals: true, maxAttempts: 5 }, maxForced: 2, slots: { held: [] } };
+    const snapshot = { evidence, policy: { heals: true, maxAttempts: 5 }, maxForced: 2, slots: { held: [] } };
     const message = messageFor({ hub: "hub", kind: "HelmRelease", ...release.metadata }, "test", "1");
     const stored = JSON.stringify(
       journalRecordOf({ message, now }, { snapshot, decision: decideHeal(snapshot, now, {}), outcomes: [] }),

@@ -2,24 +2,27 @@ import { expect, it } from "vitest";
 import { addonHealthOf, freshHealth } from "../../lib/controllers/cluster/addons/health.ts";
 
 const pods = (state, reason, ready = 0) => ({
-  inspection: { state, reason, message: reason, ready, unchecked: [], blind: false },
+  healthReport: { state, reason, message: reason, ready, unchecked: [], blind: false },
 });
 const applied = { is: "applied" };
 const trouble = { reason: "InstallFailed", message: "timeout" };
-const unreachable = { obstacle: { phase: "Waiting", reason: "TargetUnreachable", message: "" } };
+const unreachable = { accessError: { phase: "Waiting", reason: "TargetUnreachable", message: "" } };
 
 const STEPS = {
-  starting: { state: applied, look: pods("starting", "Starting") },
-  oneUp: { state: applied, look: pods("starting", "Starting", 1) },
-  crashing: { state: applied, look: pods("failing", "CrashLoopBackOff") },
-  running: { state: applied, look: pods("current", "Available", 2) },
-  oldPodsRunning: { state: { is: "pending" }, look: pods("current", "Available", 2) },
-  failed: { state: { is: "failed", trouble }, look: pods("current", "Available") },
-  sourceGone: { state: { is: "applied", trouble: { reason: "SourceNotReady" } }, look: pods("current", "Available") },
-  unreachable: { state: applied, look: unreachable },
-  onlyFlux: { state: applied, look: unreachable, fluxWaits: true },
-  noOne: { state: { is: "applied", trouble: { reason: "StateError" } }, look: unreachable, fluxWaits: true },
-  newSpecCrashing: { digest: "new", state: applied, look: pods("failing", "CrashLoopBackOff") },
+  starting: { state: applied, targetState: pods("starting", "Starting") },
+  oneUp: { state: applied, targetState: pods("starting", "Starting", 1) },
+  crashing: { state: applied, targetState: pods("failing", "CrashLoopBackOff") },
+  running: { state: applied, targetState: pods("current", "Available", 2) },
+  oldPodsRunning: { state: { is: "pending" }, targetState: pods("current", "Available", 2) },
+  failed: { state: { is: "failed", trouble }, targetState: pods("current", "Available") },
+  sourceGone: {
+    state: { is: "applied", trouble: { reason: "SourceNotReady" } },
+    targetState: pods("current", "Available"),
+  },
+  unreachable: { state: applied, targetState: unreachable },
+  onlyFlux: { state: applied, targetState: unreachable, fluxWaits: true },
+  noOne: { state: { is: "applied", trouble: { reason: "StateError" } }, targetState: unreachable, fluxWaits: true },
+  newSpecCrashing: { digest: "new", state: applied, targetState: pods("failing", "CrashLoopBackOff") },
 };
 
 // Each step is "seconds what-is-seen phase", with a timeout of 60 s.

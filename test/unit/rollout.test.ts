@@ -14,7 +14,7 @@ const stages = (...soaks) => soaks.map((soak, index) => ({ name: `s${index}`, cl
 class Fleet {
   now = START;
   revisions = [{ name: "v1", version, finished: 1 }];
-  wanted = "v1";
+  desired = "v1";
   clusters = [];
   joined = 0;
 
@@ -88,8 +88,8 @@ class Fleet {
 
   /** It crashes after `writes` of them. */
   reconcile(writes = Number.POSITIVE_INFINITY) {
-    const { blueprint, wanted, revisions, clusters } = this;
-    const decision = decideBlueprint(structuredClone({ key, blueprint, wanted, revisions, clusters }), this.now, {});
+    const { blueprint, desired, revisions, clusters } = this;
+    const decision = decideBlueprint(structuredClone({ key, blueprint, desired, revisions, clusters }), this.now, {});
     for (const action of decision.steps.flat().slice(0, writes)) this.land(action);
     return decision;
   }
@@ -103,7 +103,7 @@ class Fleet {
   }
 
   push(revision) {
-    this.wanted = revision;
+    this.desired = revision;
     return this.settle();
   }
 
@@ -138,14 +138,14 @@ describe("a rollout", () => {
 
   it("names the pod's reason in the very decision that halts", () => {
     const fleet = canaryAnd(1);
-    fleet.wanted = "bad";
+    fleet.desired = "bad";
     fleet.settle(2);
     expect(fleet.blueprint.status).toMatchObject({ reason: "CrashLoopBackOff", rollout: { state: "Halted" } });
   });
 
   it("never passes a stage on health from the former revision", () => {
     const fleet = canaryAnd(2, { maxUpdate: "100%" });
-    fleet.wanted = "v2";
+    fleet.desired = "v2";
     for (const _again of [1, 2, 3]) fleet.reconcile();
     expect(fleet.clusters.map(({ assigned, report }) => `${assigned} ${report.standing}`)).toEqual([
       "v2 healthy",
@@ -198,7 +198,7 @@ describe("a rollout", () => {
     fleet.report(Object.assign(fleet.clusters[0], { trouble: "stuck" }));
     expect([fleet.push("v2"), fleet.rollout.state]).toEqual(["v2 v2 v2", "Finished"]);
     expect(fleet.clusters[0].mark).toBeUndefined();
-    fleet.wanted = "v3";
+    fleet.desired = "v3";
     expect(fleet.settle(1)).toBe("v3 v2 v2");
     fleet.clusters[1].trouble = "stuck";
     expect(fleet.settle()).toBe("v3 v3 v2");
@@ -215,7 +215,7 @@ describe("a rollout", () => {
     const fleet = new Fleet({ maxUpdate: 1, maxFailures: 1 }, [0, 0, 0]);
     fleet.clusters[1].trouble = "progressing";
     expect(fleet.push("bad")).toBe("bad bad v1");
-    fleet.wanted = "v3";
+    fleet.desired = "v3";
     fleet.reconcile();
     expect(fleet.clusters.map(({ assigned }) => assigned)).toEqual(["v3", "v3", "v1"]);
   });
@@ -235,12 +235,12 @@ describe("a rollout", () => {
     for (const trouble of ["progressing", undefined]) fleet.report(Object.assign(fleet.clusters[0], { trouble }));
     const end = fleet.now + 3 * 3_600_000;
     for (
-      let { lookAgainMs } = fleet.reconcile();
+      let { requeueAfterMs } = fleet.reconcile();
       fleet.clusters[1].assigned === "v1";
-      { lookAgainMs } = fleet.reconcile()
+      { requeueAfterMs } = fleet.reconcile()
     ) {
       expect(fleet.rollout.until).toBe(new Date(end).toISOString().replace(".000", ""));
-      const timer = timerFor({ hub: "hub", kind: "Blueprint", ...key }, "timer", fleet.now, lookAgainMs);
+      const timer = timerFor({ hub: "hub", kind: "Blueprint", ...key }, "timer", fleet.now, requeueAfterMs);
       for (let delay = delaySecondsOf(timer, fleet.now); delay > 0; delay = delaySecondsOf(timer, fleet.now)) {
         expect(delay).toBeLessThanOrEqual(900);
         fleet.now += delay * 1000;
@@ -256,7 +256,7 @@ describe("a rollout", () => {
       "v1",
       expect.objectContaining({ state: "WindowClosed", until: "2026-06-01T02:00:00Z" }),
     ]);
-    fleet.now += fleet.reconcile().lookAgainMs;
+    fleet.now += fleet.reconcile().requeueAfterMs;
     expect(fleet.settle()).toBe("v2");
   });
 
@@ -267,13 +267,13 @@ describe("a rollout", () => {
     fleet.now += 12 * 3_600_000;
     fleet.clusters[1].trouble = undefined;
     expect([fleet.settle(), fleet.rollout.state]).toEqual(["v2 v1", "WindowClosed"]);
-    fleet.now += fleet.reconcile().lookAgainMs;
+    fleet.now += fleet.reconcile().requeueAfterMs;
     expect(fleet.settle()).toBe("v2 v2");
   });
 
   it("has a status that stays small at 10,000 clusters", () => {
     const fleet = new Fleet({ maxUpdate: 100 }, Array(10_000).fill(0));
-    fleet.wanted = "bad";
+    fleet.desired = "bad";
     fleet.settle(2);
     expect(fleet.rollout).toMatchObject({ failed: 100, pending: 9900 });
     expect(JSON.stringify(fleet.blueprint.status).length).toBeLessThan(3000);
@@ -303,9 +303,9 @@ describe("under random edits, joins, leaves, failures, crashes and repeats", () 
 
   function checkedReconcile(fleet, writes) {
     const before = structuredClone(fleet.clusters);
-    const { wanted, blueprint } = fleet;
-    const passed = blueprint.progress?.revision === wanted ? blueprint.progress.passed : [];
-    const isReturn = fleet.revisions.toSorted((a, b) => b.finished - a.finished)[0].name === wanted;
+    const { desired, blueprint } = fleet;
+    const passed = blueprint.progress?.revision === desired ? blueprint.progress.passed : [];
+    const isReturn = fleet.revisions.toSorted((a, b) => b.finished - a.finished)[0].name === desired;
     fleet.reconcile(writes);
     const wasBrokenByRevision = (old) =>
       old.mark === "failed" || (old.mark && isSettled(old) && old.report.standing === "failing");
@@ -322,13 +322,13 @@ describe("under random edits, joins, leaves, failures, crashes and repeats", () 
       : [0, 1].filter((stage) => moved.some((old) => old.stage > stage) && !passed.includes(`s${stage}`))) {
       const members = before.filter(({ stage }) => stage === earlier);
       const hasPassed = (old) =>
-        old.assigned === wanted &&
+        old.assigned === desired &&
         isSettled(old) &&
         old.report.standing === "healthy" &&
         fleet.now - Date.parse(old.report.healthySince) >= (earlier === 0 ? 600_000 : 0);
       expect(members.some(hasPassed)).toBe(true);
       expect(
-        members.filter((old) => old.assigned !== wanted && !(isSettled(old) && old.report?.standing === "skipped")),
+        members.filter((old) => old.assigned !== desired && !(isSettled(old) && old.report?.standing === "skipped")),
       ).toEqual([]);
     }
     return moved.length;
@@ -336,7 +336,7 @@ describe("under random edits, joins, leaves, failures, crashes and repeats", () 
 
   function take(fleet, { edit, reports = [], at, trouble, join, leave, silent, minutes = 0 }) {
     fleet.now += minutes * 60_000;
-    fleet.wanted = edit ?? fleet.wanted;
+    fleet.desired = edit ?? fleet.desired;
     for (const cluster of reports.flatMap((each) => fleet.clusters[each] ?? [])) fleet.report(cluster);
     if (fleet.clusters[at]) fleet.clusters[at].trouble = trouble;
     if (fleet.clusters[silent]) fleet.clusters[silent].hasReported = false;
@@ -346,13 +346,13 @@ describe("under random edits, joins, leaves, failures, crashes and repeats", () 
   }
 
   function expectConvergence(fleet) {
-    if (fleet.wanted.startsWith("bad")) fleet.wanted = "fix";
+    if (fleet.desired.startsWith("bad")) fleet.desired = "fix";
     for (const cluster of fleet.clusters) cluster.trouble = undefined;
     for (let round = 0; round < 2 * fleet.clusters.length + 8; round++) {
       take(fleet, { minutes: 10, reports: [...fleet.clusters.keys()] });
       checkedReconcile(fleet);
     }
-    expect(fleet.clusters.filter(({ assigned, mark }) => assigned !== fleet.wanted || mark)).toEqual([]);
+    expect(fleet.clusters.filter(({ assigned, mark }) => assigned !== fleet.desired || mark)).toEqual([]);
     expect([fleet.rollout.state, fleet.reconcile().steps.flat()]).toEqual(["Finished", []]);
   }
 

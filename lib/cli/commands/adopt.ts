@@ -46,12 +46,12 @@ async function adoptAll(hub: Hub, found: TargetCluster, isDryRun: boolean): Prom
       `Nothing to adopt: no addon of ${name} has a HelmRelease, named ${name}-<addon>, that is someone else's.`,
     );
 
-  const assessments = assessAddons({ snapshot, now, refusals: {} }).filter(({ addon }) => adopting.has(addon.name));
+  const assessments = assessAddons({ snapshot, now, writeErrors: {} }).filter(({ addon }) => adopting.has(addon.name));
   for (const { addon, reason, message } of assessments) {
     const release = existingAddons.find((each) => each.name === addon.name)?.foreign;
-    const wanted = plan.addons.find((each) => each.name === addon.name)?.rendered?.release;
+    const desired = plan.addons.find((each) => each.name === addon.name)?.rendered?.release;
     console.log(`HelmRelease ${namespace}/${addon.objectName}`);
-    if (release && wanted) console.log(difference(release.spec, specAfterAdoption(release, wanted)));
+    if (release && desired) console.log(difference(release.spec, specAfterAdoption(release, desired)));
     console.log(
       !release || REFUSALS.includes(reason) ? refuse(message) : await mark(hub, release, isDryRun ? undefined : name),
     );

@@ -37,12 +37,12 @@ export function checkCommand(): Command {
 }
 
 /** Once there has been a first look, a hub that fails for a moment does not end the wait. */
-async function lookUntilPassing(look: () => Promise<Examination>, waitMs: number): Promise<Examination> {
+async function lookUntilPassing(targetState: () => Promise<Examination>, waitMs: number): Promise<Examination> {
   const deadline = Date.now() + waitMs;
-  let examination = await look();
+  let examination = await targetState();
   while (failuresOf(examination).length > 0 && Date.now() < deadline) {
     await sleep(Math.min(RETRY_MS, deadline - Date.now()));
-    examination = await look().catch((error) =>
+    examination = await targetState().catch((error) =>
       error instanceof ApiError || error instanceof UnreachableError ? examination : Promise.reject(error),
     );
   }
@@ -55,7 +55,7 @@ function failuresOf({ releases, addons, owners, isLive, scope }: Examination): F
   const failed = releases.flatMap((examined) => {
     const objection = objectionTo(examined, addonsByName.get(examined.id), isLive);
     if (objection) addonsByName.delete(examined.id);
-    return objection ? about(refOf(examined.facts.release), objection) : [];
+    return objection ? about(refOf(examined.evidence.release), objection) : [];
   });
   // A Blueprint that was applied a moment ago has changed no release yet.
   const unready = [...addonsByName.values(), ...owners].flatMap((object) => {

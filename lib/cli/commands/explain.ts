@@ -28,9 +28,9 @@ export function explainCommand(): Command {
 }
 
 function entryOf({
-  facts: { release },
+  evidence: { release },
   diagnosis: { cause, summary },
-  prescription: { action, advice },
+  remediation: { action, advice },
   root,
 }: Examined): object {
   return {

@@ -84,9 +84,9 @@ async function healOne(clients: WritingClients, release: HelmRelease, { dryRun, 
     return dryRun ? { ...decision, steps: [] } : decision;
   }
   const { outcomes, stale } = await reconcile({ ...healReconciler(maxForced), decide }, clients, key, Date.now());
-  if (!decision || decision.prescription.action === "None") return [];
+  if (!decision || decision.remediation.action === "None") return [];
 
-  const { action, advice } = decision.prescription;
+  const { action, advice } = decision.remediation;
   const refusal = outcomes.find((outcome) => outcome.is === "refused");
   if (refusal) process.exitCode = EXIT_ERROR;
   const [result = "done"] = [

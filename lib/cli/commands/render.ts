@@ -149,7 +149,9 @@ function errorsOf(cluster: ClusterInput, { addons, conflicts }: ClusterPlan): st
 function warningsOf({ addons, idleOverrides }: ClusterPlan): string[] {
   return [
     ...(addons.length === 0 ? ["it gets no addon"] : []),
-    ...addons.flatMap(({ problem, notes }) => [...(problem ? [problem] : []), ...notes]).map(({ message }) => message),
+    ...addons
+      .flatMap(({ problem, extraConditions }) => [...(problem ? [problem] : []), ...extraConditions])
+      .map(({ message }) => message),
     ...idleOverrides,
   ];
 }

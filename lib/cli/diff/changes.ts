@@ -28,18 +28,20 @@ export interface Change {
 export async function changesOn(
   cluster: TargetCluster,
   before: TargetCluster | undefined,
-  clients: { live: Clients; after: Clients },
+  clients: { observed: Clients; after: Clients },
   now: number,
 ): Promise<Change[]> {
   const inputs = await readInputs(clients.after, cluster);
   const { snapshot } = await observeFrom(clients.after, inputs, now);
-  const needsEarlier = snapshot.addons.some(({ wanted, live }) => wanted?.manifest || (live && !live.chartVersion));
-  const earlier = before && needsEarlier ? await readInputs(clients.live, before) : undefined;
-  const assessments = assessAddons({ snapshot: inDueCourse(snapshot, inputs), now, refusals: {} });
+  const needsEarlier = snapshot.addons.some(
+    ({ desired, observed }) => desired?.manifest || (observed && !observed.chartVersion),
+  );
+  const earlier = before && needsEarlier ? await readInputs(clients.observed, before) : undefined;
+  const assessments = assessAddons({ snapshot: inDueCourse(snapshot, inputs), now, writeErrors: {} });
   return [
     ...assessments.flatMap((assessment): Change[] => {
       const { addon } = assessment;
-      const kind = addon.wanted ? wantedKind(assessment) : leavingKind(assessment);
+      const kind = addon.desired ? desiredKind(assessment) : leavingKind(assessment);
       if (!kind) return [];
       const detail = ["update", "install", "rename", "adopt"].includes(kind.change)
         ? detailOf(addon, inputs, earlier)
@@ -59,18 +61,18 @@ function chartOf(planned: PlannedAddon | undefined): { chart?: string; version?:
 /** The snapshot once every wait that ends by itself is over: gates are open, charts fetched, dependencies up. */
 function inDueCourse(snapshot: ClusterSnapshot, { plan }: Inputs): ClusterSnapshot {
   const addons = snapshot.addons.map((addon): AddonView => {
-    const { wanted, name } = addon;
-    if (!wanted) return addon;
+    const { desired, name } = addon;
+    if (!desired) return addon;
     const chartName =
-      wanted.release?.chart.chartName ??
+      desired.release?.chart.chartName ??
       chartOf(plan.addons.find((each) => each.name === name))
         .chart?.split("/")
         .at(-1);
-    const release = wanted.release && {
-      ...wanted.release,
-      chart: { ...wanted.release.chart, fetched: true, chartName },
+    const release = desired.release && {
+      ...desired.release,
+      chart: { ...desired.release.chart, fetched: true, chartName },
     };
-    return { ...addon, wanted: { ...wanted, needs: [], release } };
+    return { ...addon, desired: { ...desired, needs: [], release } };
   });
   return {
     ...snapshot,
@@ -82,21 +84,28 @@ function inDueCourse(snapshot: ClusterSnapshot, { plan }: Inputs): ClusterSnapsh
 
 type Kind = Pick<Change, "change" | "held"> & { summary?: string };
 
-function wantedKind({ addon, held, phase, reason, message, writes }: Assessment): Kind | undefined {
-  const { live, installed, wanted, predecessor } = addon;
+function desiredKind({ addon, held, phase, reason, message, writes }: Assessment): Kind | undefined {
+  const { observed, installed, desired, predecessor } = addon;
   if (held) return { change: "reinstall", held: true, summary: held.detail };
   if (traitsOf({ phase, reason }).isInputFault) return { change: "blocked", summary: message };
-  const differs = wanted?.manifest ? !installed || installed.digest !== wanted.manifest.digest : !live?.asWanted;
+  const differs = desired?.manifest
+    ? !installed || installed.digest !== desired.manifest.digest
+    : !observed?.isUpToDate;
   if (!differs) return undefined;
-  if (reason === "Suspended" || (wanted?.release && !writes?.first?.length))
+  if (reason === "Suspended" || (desired?.release && !writes?.first?.length))
     return { change: "blocked", summary: message };
-  if (live?.adoption) return { change: "adopt" };
-  if (live || installed) return { change: "update" };
+  if (observed?.adoption) return { change: "adopt" };
+  if (observed || installed) return { change: "update" };
   return predecessor ? { change: "rename", summary: `from ${predecessor}` } : { change: "install" };
 }
 
 function leavingKind({ addon, held, phase, reason, isGone }: Assessment): Kind | undefined {
-  if (phase !== "Removing" || reason === "HandingOver" || addon.live?.deletedAt || !(addon.live ?? addon.installed))
+  if (
+    phase !== "Removing" ||
+    reason === "HandingOver" ||
+    addon.observed?.deletedAt ||
+    !(addon.observed ?? addon.installed)
+  )
     return undefined;
   if (addon.orphans) return { change: "orphan", held: !!held };
   // A manifest with nothing to delete has handed its objects to another.
@@ -104,7 +113,7 @@ function leavingKind({ addon, held, phase, reason, isGone }: Assessment): Kind |
 }
 
 function detailOf(
-  { name, live }: AddonView,
+  { name, observed }: AddonView,
   { plan, existingAddons }: Inputs,
   earlier: Inputs | undefined,
 ): Pick<Change, "summary" | "fields"> {
@@ -113,18 +122,18 @@ function detailOf(
   if (planned?.manifest) return manifestDetail(former?.manifest?.source, planned.manifest.source);
   const { version } = chartOf(planned);
   const { release, foreign } = existingAddons.find((each) => each.name === name) ?? {};
-  const wanted = planned?.rendered?.release;
-  const isSameChart = !!live && !!planned?.rendered && live.chartRef === describe(planned.rendered.chart);
+  const desired = planned?.rendered?.release;
+  const isSameChart = !!observed && !!planned?.rendered && observed.chartRef === describe(planned.rendered.chart);
   const summary = isSameChart
     ? ""
-    : [live && (live.chartVersion ?? chartOf(former).version ?? "?"), version ?? planned?.rendered?.chart.name]
+    : [observed && (observed.chartVersion ?? chartOf(former).version ?? "?"), version ?? planned?.rendered?.chart.name]
         .filter(Boolean)
         .join(" → ");
-  if (!wanted || !live) return { summary, fields: [] };
+  if (!desired || !observed) return { summary, fields: [] };
   const visible = ({ chartRef: _chart, ...spec }: Mapping): Mapping => spec;
   const [from, to] = foreign
-    ? [foreign.spec, specAfterAdoption(foreign, wanted)]
-    : [release && appliedPart(release).spec, wanted.spec];
+    ? [foreign.spec, specAfterAdoption(foreign, desired)]
+    : [release && appliedPart(release).spec, desired.spec];
   return { summary, fields: fieldChanges(visible({ ...(from as Mapping) }), visible({ ...to })) };
 }
 

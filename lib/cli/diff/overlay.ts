@@ -22,12 +22,12 @@ export class Overlay implements Reader {
   }
 
   async list<T>(kind: Kind, options: ListOptions = {}): Promise<T[]> {
-    const live = await this.#hub.list(kind, options);
-    if (options.labelSelector) return live as T[];
+    const observed = await this.#hub.list(kind, options);
+    if (options.labelSelector) return observed as T[];
     const laid = [...this.#objects.values()].filter(
       (each) => each.kind === kind.kind && (options.namespace ?? each.metadata.namespace) === each.metadata.namespace,
     );
-    return [...live.filter((object) => !this.#objects.has(describe(refOf(object)))), ...laid] as T[];
+    return [...observed.filter((object) => !this.#objects.has(describe(refOf(object)))), ...laid] as T[];
   }
 
   serves(kind: Kind): Promise<boolean> {

@@ -43,9 +43,9 @@ export interface Preview {
   orders: Order[];
 }
 
-export async function preview(live: Clients, given: readonly Given[], now: number): Promise<Preview> {
-  const overlay = new Overlay(live.hub);
-  for (const object of given) overlay.put(await asApplied(live, object, now));
+export async function preview(observed: Clients, given: readonly Given[], now: number): Promise<Preview> {
+  const overlay = new Overlay(observed.hub);
+  for (const object of given) overlay.put(await asApplied(observed, object, now));
 
   // A cluster's new labels can bring it under any Blueprint that reaches its namespace.
   const givenClusters = given.filter(({ kind }) => kind === kinds.targetCluster.kind);
@@ -79,9 +79,12 @@ export async function preview(live: Clients, given: readonly Given[], now: numbe
   );
   const changes = await pLimit(PARALLEL_CLUSTERS).map([...concerned.values()], async ({ namespace, name }) => {
     const ref = { ...kinds.targetCluster, namespace, name };
-    const [cluster, before] = await Promise.all([overlay.get<TargetCluster>(ref), live.hub.get<TargetCluster>(ref)]);
+    const [cluster, before] = await Promise.all([
+      overlay.get<TargetCluster>(ref),
+      observed.hub.get<TargetCluster>(ref),
+    ]);
     const found = cluster
-      ? await changesOn(rolledOut(cluster, snapshots), before, { live, after: { ...live, hub: overlay } }, now)
+      ? await changesOn(rolledOut(cluster, snapshots), before, { observed, after: { ...observed, hub: overlay } }, now)
       : [];
     return found.map((change) => ({ ...change, clusters: [fullName(ref)] }));
   });
@@ -119,11 +122,11 @@ function labelsSetByHand({ metadata: { labels = {}, managedFields = [] } }: Kube
 /** The cluster once every rollout has reached it. */
 function rolledOut(cluster: TargetCluster, snapshots: readonly BlueprintSnapshot[]): TargetCluster {
   const annotations = { ...cluster.metadata.annotations };
-  for (const { key, blueprint, wanted, clusters } of snapshots) {
+  for (const { key, blueprint, desired, clusters } of snapshots) {
     const view = clusters.find((each) => fullName(each) === fullName(cluster.metadata));
-    if (!view || !wanted || blueprint?.suspended || blueprint?.problems.length) continue;
+    if (!view || !desired || blueprint?.suspended || blueprint?.problems.length) continue;
     const annotation = assignmentAnnotation(key, view.namespace);
-    if (view.selected) annotations[annotation] = wanted;
+    if (view.selected) annotations[annotation] = desired;
     else delete annotations[annotation];
   }
   return { ...cluster, metadata: { ...cluster.metadata, annotations } };
@@ -148,10 +151,10 @@ function grouped(changes: Preview["groups"]): Preview["groups"] {
 }
 
 function orderOf(snapshot: BlueprintSnapshot, groups: Preview["groups"]): Order[] {
-  const { key, blueprint, wanted, clusters } = snapshot;
+  const { key, blueprint, desired, clusters } = snapshot;
   const selected = clusters.filter((cluster) => cluster.selected);
-  const updating = selected.filter(({ assigned, report }) => assigned !== wanted && (assigned || report?.hasReleases));
-  if (!blueprint || !wanted || blueprint.suspended || updating.length === 0) return [];
+  const updating = selected.filter(({ assigned, report }) => assigned !== desired && (assigned || report?.hasReleases));
+  if (!blueprint || !desired || blueprint.suspended || updating.length === 0) return [];
   const { rollout } = blueprint;
   const stageOf = new Map(updating.map((cluster) => [fullName(cluster), cluster.stage]));
   const firstStage = new Map<string, number>();
@@ -169,5 +172,5 @@ function orderOf(snapshot: BlueprintSnapshot, groups: Preview["groups"]): Order[
     isReturn: isReturn(snapshot),
     hasWindows: !!rollout.windows?.length,
   };
-  return [{ blueprint: fullName(key), revision: wanted, ...order, stages }];
+  return [{ blueprint: fullName(key), revision: desired, ...order, stages }];
 }

@@ -13,11 +13,10 @@ const MAX_TREE_DEPTH = 20;
 export function printExplanation({ releases, busy }: Survey, addons: readonly PendingAddon[]): string {
   const troubled = releases.filter(({ root }) => root).sort((a, b) => compareText(a.id, b.id));
   const known = new Set(troubled.map(({ id }) => id));
-  const parentOf = ({ facts: { blockage }, diagnosis }: Examined): string =>
+  const parentOf = ({ evidence: { blockage }, diagnosis }: Examined): string =>
     diagnosis.cause === "DependencyNotReady" && blockage?.is === "waiting" && known.has(blockage.on) ? blockage.on : "";
   const children = groupBy(troubled, parentOf);
-  const needsPerson = (group: Examined[]): boolean =>
-    group.some(({ prescription }) => prescription.action === "Person");
+  const needsPerson = (group: Examined[]): boolean => group.some(({ remediation }) => remediation.action === "Person");
   const findings = [...groupBy(children.get("") ?? [], rootCauseKey).values()].sort(
     (a, b) => Number(needsPerson(b)) - Number(needsPerson(a)),
   );
@@ -39,15 +38,15 @@ export function printExplanation({ releases, busy }: Survey, addons: readonly Pe
 }
 
 function printFinding(group: readonly Examined[], children: ReadonlyMap<string, Examined[]>): string {
-  const first = group.find(({ prescription }) => prescription.action === "Person") ?? group[0];
+  const first = group.find(({ remediation }) => remediation.action === "Person") ?? group[0];
   if (!first) return "";
-  const { diagnosis, prescription } = first;
+  const { diagnosis, remediation } = first;
   const title = group.length === 1 ? first.id : count(group.length, "release");
-  const colour = prescription.action === "Person" ? "red" : "yellow";
+  const colour = remediation.action === "Person" ? "red" : "yellow";
   return [
     `${styleText("bold", title)}: ${styleText(colour, diagnosis.cause)}`,
     `  ${oneLine(diagnosis.summary)}`,
-    `  ${styleText(colour, prescription.action)}: ${oneLine(prescription.advice)}`,
+    `  ${styleText(colour, remediation.action)}: ${oneLine(remediation.advice)}`,
     ...tree(group.length === 1 ? (children.get(first.id) ?? []) : group, children, "  "),
   ].join("\n");
 }

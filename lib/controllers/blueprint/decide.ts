@@ -15,12 +15,12 @@ import { blueprintStatusOf } from "./status.ts";
 const KEPT_REVISIONS = 10;
 const RETRY_REFUSED_MS = 30_000;
 
-export function decideBlueprint(snapshot: BlueprintSnapshot, now: number, refusals: WriteErrors): Decision {
-  const { key, blueprint, wanted, revisions, clusters } = snapshot;
-  const isRefused = Object.keys(refusals).length > 0;
-  const isStored = revisions.some(({ name }) => name === wanted);
+export function decideBlueprint(snapshot: BlueprintSnapshot, now: number, writeErrors: WriteErrors): Decision {
+  const { key, blueprint, desired, revisions, clusters } = snapshot;
+  const isRefused = Object.keys(writeErrors).length > 0;
+  const isStored = revisions.some(({ name }) => name === desired);
   const store: Action[] =
-    wanted && !isStored ? [{ do: "ensure", ref: revisionRef(key, wanted), body: { sealed: wanted } }] : [];
+    desired && !isStored ? [{ do: "ensure", ref: revisionRef(key, desired), body: { sealed: desired } }] : [];
   const approvals = blueprint && !blueprint.isLeavingWithTender ? decideApprovals(clusters, blueprint, now) : undefined;
   const rollout = rolloutOf(snapshot, now);
   const assign = (isRefused ? [] : clusters).flatMap((cluster) =>
@@ -28,7 +28,7 @@ export function decideBlueprint(snapshot: BlueprintSnapshot, now: number, refusa
   );
   const isOver = !isRefused && hasEnded(snapshot);
   const status = (view: BlueprintView): Action[] =>
-    statusWrite(view, blueprintStatusOf(snapshot, view, { now, refusals, approvals, rollout }));
+    statusWrite(view, blueprintStatusOf(snapshot, view, { now, writeErrors, approvals, rollout }));
   return {
     steps: [
       blueprint && !blueprint.isDeleted ? finalizerWrite(blueprint, FINALIZERS.blueprint, true) : [],
@@ -37,29 +37,29 @@ export function decideBlueprint(snapshot: BlueprintSnapshot, now: number, refusa
       [...finishWrite(snapshot, rollout), ...prune(snapshot, isOver)],
       (blueprint && (isOver ? finalizerWrite(blueprint, FINALIZERS.blueprint, false) : status(blueprint))) ?? [],
     ],
-    lookAgainMs: isRefused ? RETRY_REFUSED_MS : followUpMs(snapshot, rollout, now),
+    requeueAfterMs: isRefused ? RETRY_REFUSED_MS : followUpMs(snapshot, rollout, now),
   };
 }
 
-export function isReturn({ blueprint, wanted, revisions }: BlueprintSnapshot): boolean {
+export function isReturn({ blueprint, desired, revisions }: BlueprintSnapshot): boolean {
   const isPinnedToProven =
-    blueprint?.pin === "holds" && revisions.some(({ name, finished }) => name === wanted && finished > 0);
-  return isPinnedToProven || wanted === lastFinishedOf(revisions)?.name;
+    blueprint?.pin === "holds" && revisions.some(({ name, finished }) => name === desired && finished > 0);
+  return isPinnedToProven || desired === lastFinishedOf(revisions)?.name;
 }
 
 function rolloutOf(snapshot: BlueprintSnapshot, now: number): RolloutPlan | undefined {
-  const { blueprint, wanted, revisions, clusters } = snapshot;
-  if (!blueprint || !wanted || blueprint.suspended) return undefined;
+  const { blueprint, desired, revisions, clusters } = snapshot;
+  if (!blueprint || !desired || blueprint.suspended) return undefined;
   // A hurried, invalid edit must not bar the way back.
   if (blueprint.problems.length > 0 && !(blueprint.pin === "holds" && isReturn(snapshot))) return undefined;
-  const finishedAs = revisions.find(({ name }) => name === wanted)?.finished ?? 0;
+  const finishedAs = revisions.find(({ name }) => name === desired)?.finished ?? 0;
   const input = {
     members: clusters.filter(({ selected }) => selected).map(memberOf),
-    wanted,
+    desired,
     lastFinished: lastFinishedOf(revisions)?.name,
     isReturn: isReturn(snapshot),
     superseded: revisions.filter(({ finished }) => finished > 0 && finished < finishedAs).map(({ name }) => name),
-    passed: blueprint.progress?.revision === wanted ? blueprint.progress.passed : [],
+    passed: blueprint.progress?.revision === desired ? blueprint.progress.passed : [],
     // The windows of an invalid spec may be what is wrong with it.
     settings: blueprint.problems.length > 0 ? { ...blueprint.rollout, windows: [] } : blueprint.rollout,
   };
@@ -68,7 +68,7 @@ function rolloutOf(snapshot: BlueprintSnapshot, now: number): RolloutPlan | unde
 
 function placementOf(
   cluster: ClusterView,
-  { blueprint, wanted, revisions }: BlueprintSnapshot,
+  { blueprint, desired, revisions }: BlueprintSnapshot,
   rollout: RolloutPlan | undefined,
 ): Placement {
   if (!blueprint || blueprint.isDeleted) return {};
@@ -80,7 +80,7 @@ function placementOf(
     !cluster.assigned &&
     cluster.hasReported &&
     !cluster.report?.hasReleases;
-  return { revision: isJoining ? (lastFinishedOf(revisions)?.name ?? wanted) : cluster.assigned, mark: cluster.mark };
+  return { revision: isJoining ? (lastFinishedOf(revisions)?.name ?? desired) : cluster.assigned, mark: cluster.mark };
 }
 
 function clusterWrite(
@@ -102,20 +102,20 @@ function clusterWrite(
       do: "patch",
       ref: { ...kinds.targetCluster, namespace, name },
       patch: { metadata: { annotations } },
-      over: version,
+      precondition: version,
     },
   ];
 }
 
 /** What the Blueprint must remember, written before anything that rests on it. */
 function memoryWrite(
-  { blueprint, wanted }: BlueprintSnapshot,
+  { blueprint, desired }: BlueprintSnapshot,
   approvals: Approvals | undefined,
   rollout: RolloutPlan | undefined,
 ): Action[] {
   if (!blueprint) return [];
   const progress = rollout?.passed.length
-    ? JSON.stringify({ v: 1, revision: wanted, passed: rollout.passed })
+    ? JSON.stringify({ v: 1, revision: desired, passed: rollout.passed })
     : undefined;
   const annotations = asStored({
     [ANNOTATIONS.removals]:
@@ -124,23 +124,28 @@ function memoryWrite(
     [ANNOTATIONS.rollback]: blueprint.pin === "lapsed" ? null : undefined,
   });
   return Object.keys(annotations).length > 0
-    ? [{ do: "patch", ref: blueprint.ref, over: blueprint.version, patch: { metadata: { annotations } } }]
+    ? [{ do: "patch", ref: blueprint.ref, precondition: blueprint.version, patch: { metadata: { annotations } } }]
     : [];
 }
 
-function finishWrite({ key, wanted, revisions }: BlueprintSnapshot, rollout: RolloutPlan | undefined): Action[] {
-  const [revision, last] = [revisions.find(({ name }) => name === wanted), lastFinishedOf(revisions)];
+function finishWrite({ key, desired, revisions }: BlueprintSnapshot, rollout: RolloutPlan | undefined): Action[] {
+  const [revision, last] = [revisions.find(({ name }) => name === desired), lastFinishedOf(revisions)];
   if (rollout?.status.state !== "Finished" || !revision || revision === last) return [];
   const annotations = { [ANNOTATIONS.finished]: String((last?.finished ?? 0) + 1) };
   return [
-    { do: "patch", ref: revisionRef(key, revision.name), over: revision.version, patch: { metadata: { annotations } } },
+    {
+      do: "patch",
+      ref: revisionRef(key, revision.name),
+      precondition: revision.version,
+      patch: { metadata: { annotations } },
+    },
   ];
 }
 
 /** No event announces the end of a soak, a window, or that a revision has finished and the marks can go. */
 function followUpMs(snapshot: BlueprintSnapshot, rollout: RolloutPlan | undefined, now: number): number | undefined {
-  if (rollout?.status.state === "Finished" && snapshot.wanted !== lastFinishedOf(snapshot.revisions)?.name) return 0;
-  return rollout?.lookAgainAt === undefined ? undefined : rollout.lookAgainAt - now;
+  if (rollout?.status.state === "Finished" && snapshot.desired !== lastFinishedOf(snapshot.revisions)?.name) return 0;
+  return rollout?.requeueAt === undefined ? undefined : rollout.requeueAt - now;
 }
 
 function revisionRef({ namespace }: Named, name: string): Action["ref"] {
@@ -153,11 +158,11 @@ function hasEnded({ blueprint, clusters }: BlueprintSnapshot): boolean {
   return blueprint.isDeleted && clusters.every(({ assigned, report }) => !assigned && !report);
 }
 
-function prune({ key, blueprint, wanted, revisions, clusters }: BlueprintSnapshot, isOver: boolean): Action[] {
+function prune({ key, blueprint, desired, revisions, clusters }: BlueprintSnapshot, isOver: boolean): Action[] {
   // A Blueprint that is missing, as while a hub is being restored, may come back to the revisions that clusters name.
-  const inUse = new Set([wanted, lastFinishedOf(revisions)?.name, ...clusters.map(({ assigned }) => assigned)]);
+  const inUse = new Set([desired, lastFinishedOf(revisions)?.name, ...clusters.map(({ assigned }) => assigned)]);
   const isAwaited = !blueprint && clusters.length > 0;
   const spare =
     isOver && !isAwaited ? revisions : revisions.filter(({ name }) => !inUse.has(name)).slice(KEPT_REVISIONS);
-  return spare.map(({ name, version }) => ({ do: "delete", ref: revisionRef(key, name), over: version }));
+  return spare.map(({ name, version }) => ({ do: "delete", ref: revisionRef(key, name), precondition: version }));
 }

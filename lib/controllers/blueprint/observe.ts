@@ -50,10 +50,10 @@ export async function observeBlueprint(
     }),
   ]);
   const { view, spec } = blueprint ? await readBlueprint(hub, blueprint, revisions) : {};
-  const wanted = spec && revisionName(key.name, spec);
+  const desired = spec && revisionName(key.name, spec);
   const bodies = new Map<string, Manifest>();
-  if (spec && wanted)
-    bodies.set(wanted, revisionManifest(key, spec, Math.max(0, ...revisions.map((each) => each.revision)) + 1));
+  if (spec && desired)
+    bodies.set(desired, revisionManifest(key, spec, Math.max(0, ...revisions.map((each) => each.revision)) + 1));
 
   // The cache will do for a sum. Counting slots, and letting a Blueprint go, take a consistent list.
   const read = (cached: boolean): Promise<ClusterView[]> =>
@@ -61,14 +61,14 @@ export async function observeBlueprint(
   const glimpsed = spec && (await read(true));
   const isAtRest = glimpsed?.every(
     ({ selected, assigned, mark, report }) =>
-      !selected || (!mark && (assigned === wanted || report?.standing === "skipped")),
+      !selected || (!mark && (assigned === desired || report?.standing === "skipped")),
   );
   return {
     bodies,
     snapshot: {
       key,
       blueprint: view,
-      wanted,
+      desired,
       revisions: revisions
         .sort((a, b) => b.revision - a.revision)
         .map((each) => ({

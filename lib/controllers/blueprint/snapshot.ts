@@ -84,7 +84,7 @@ export interface BlueprintSnapshot {
   /** Undefined once the Blueprint is gone. */
   blueprint?: BlueprintView;
   /** The revision that clusters should run: the spec's, a pinned one, or the last good one while the spec is invalid. */
-  wanted?: string;
+  desired?: string;
   /** Newest first. */
   revisions: RevisionView[];
   /** Those that it selects, and those that still have something of it. */

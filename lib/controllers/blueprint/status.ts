@@ -24,7 +24,7 @@ type FleetCause = BlueprintStatus["causes"][number];
 
 interface Given {
   now: number;
-  refusals: WriteErrors;
+  writeErrors: WriteErrors;
   approvals?: Approvals;
   rollout?: RolloutPlan;
 }
@@ -32,16 +32,16 @@ interface Given {
 const AWAITS_TURN = waiting("AwaitingTurn", "waits for its turn in the rollout");
 
 export function blueprintStatusOf(
-  { key, wanted, clusters }: BlueprintSnapshot,
+  { key, desired, clusters }: BlueprintSnapshot,
   blueprint: BlueprintView,
   given: Given,
 ): BlueprintStatus {
-  const { now, refusals, approvals } = given;
+  const { now, writeErrors, approvals } = given;
   const rollout = given.rollout && { ...given.rollout.status, message: statusMessage(given.rollout.status.message) };
   const states = clusters
     .filter(({ selected, assigned, report }) => selected || assigned || report)
     .map((cluster) => ({
-      ...(cluster.selected ? stateOf(cluster, wanted, blueprint.suspended) : leavingState(cluster)),
+      ...(cluster.selected ? stateOf(cluster, desired, blueprint.suspended) : leavingState(cluster)),
       cluster: cluster.namespace === key.namespace ? cluster.name : fullName(cluster),
     }));
   const counts = countPhases(states);
@@ -50,12 +50,12 @@ export function blueprintStatusOf(
   const halt =
     rollout?.state === "Halted" ? unhealthy(given.rollout?.failureReason ?? "Halted", rollout.message) : undefined;
   const phaseStatus =
-    ownTrouble(blueprint, refusals) ??
+    ownTrouble(blueprint, writeErrors) ??
     halt ??
     (fleet.phase === "Unhealthy" ? fleet : (heldStatus(approvals, key) ?? byRollout(fleet, rollout)));
   return {
-    ...commonStatusOf(blueprint, phaseStatus, conditionsOf(blueprint, wanted, halt), now),
-    revision: wanted,
+    ...commonStatusOf(blueprint, phaseStatus, conditionsOf(blueprint, desired, halt), now),
+    revision: desired,
     rollout,
     held: approvals?.held,
     ready: `${counts.available}/${counts.total}`,
@@ -74,25 +74,25 @@ function byRollout(fleet: PhaseStatus, rollout: BlueprintStatus["rollout"]): Pha
 
 function conditionsOf(
   { pin, bypasses }: BlueprintView,
-  wanted: string | undefined,
+  desired: string | undefined,
   halt: PhaseStatus | undefined,
 ): ExtraCondition[] {
   const outside = `these can change on every cluster at once, outside a rollout: ${someOf(bypasses, 10)}`;
   return [
     ...(halt ? [{ type: "Halted", reason: halt.reason, message: halt.message }] : []),
     ...(pin === "holds"
-      ? [{ type: "RolledBack", reason: "Pinned", message: `pinned to ${wanted} until the spec next changes` }]
+      ? [{ type: "RolledBack", reason: "Pinned", message: `pinned to ${desired} until the spec next changes` }]
       : []),
     ...(bypasses.length > 0 ? [{ type: "BypassesRollout", reason: "UnpinnedInputs", message: outside }] : []),
   ];
 }
 
 /** Health counts only at the wanted revision. A cluster's own trouble is told at any. */
-function stateOf({ report, assigned }: ClusterView, wanted: string | undefined, isSuspended: boolean): Cause {
+function stateOf({ report, assigned }: ClusterView, desired: string | undefined, isSuspended: boolean): Cause {
   if (!assigned && isSuspended) return suspended("it joins when the Blueprint is resumed");
   if (assigned ? report?.revision !== assigned : !report) return progressing("Updating", "taking up the latest change");
   if (report?.cause && assigned) return { ...report.cause, phase: report.phase };
-  return assigned === wanted ? available("") : AWAITS_TURN;
+  return assigned === desired ? available("") : AWAITS_TURN;
 }
 
 function leavingState({ report }: ClusterView): Cause {
@@ -116,9 +116,9 @@ function groupCauses(states: readonly (Cause & { cluster: string })[]): FleetCau
   return [...groups.values()].sort((a, b) => worstFirst(a, b) || b.clusters - a.clusters).slice(0, MAX_CAUSES);
 }
 
-function ownTrouble({ problems }: BlueprintView, refusals: WriteErrors): PhaseStatus | undefined {
+function ownTrouble({ problems }: BlueprintView, writeErrors: WriteErrors): PhaseStatus | undefined {
   if (problems.length > 0) return unhealthy("InvalidSpec", `${problems.join("; ")}. What runs is left as it is`);
-  const [refused] = Object.entries(refusals);
+  const [refused] = Object.entries(writeErrors);
   return refused && unhealthy("WriteRefused", `the hub refused ${refused[0]}: ${refused[1]}`);
 }
 

@@ -13,11 +13,11 @@ import { addonWrites } from "./addons/status.ts";
 import type { ClusterSnapshot } from "./snapshot.ts";
 import { clusterStatusOf } from "./status.ts";
 
-export function decideCluster(observed: ClusterSnapshot, now: number, refusals: WriteErrors): Decision {
-  const { cluster } = observed;
+export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: WriteErrors): Decision {
+  const { cluster } = given;
   // Without its finalizer, a deleted cluster would leave behind whatever is written now.
-  const snapshot = { ...observed, gate: writeErrorBlocker([cluster.ref], { refusals }) ?? observed.gate };
-  const assessments = assessAddons({ snapshot, now, refusals });
+  const snapshot = { ...given, gate: writeErrorBlocker([cluster.ref], { writeErrors }) ?? given.gate };
+  const assessments = assessAddons({ snapshot, now, writeErrors });
   const mayFetch = !cluster.suspended && snapshot.gate?.phase !== "Unhealthy";
   const sources = (mayFetch ? snapshot.sourcesToCreate : []).map(
     (body): Action => ({ do: "ensure", ref: refOf(body), body }),
@@ -51,13 +51,18 @@ export function decideCluster(observed: ClusterSnapshot, now: number, refusals: 
         ? 3
         : undefined,
     // A soak needs unbroken health, and so someone who looks.
-    lookAgainMs:
-      lookAgainMs(remaining, status, now) ?? (cluster.isInRollout ? pollMs(now - Date.parse(status.since)) : undefined),
+    requeueAfterMs:
+      requeueAfterMs(remaining, status, now) ??
+      (cluster.isInRollout ? pollMs(now - Date.parse(status.since)) : undefined),
   };
 }
 
 /** No event announces a gate that opens, or anything on a remote target. */
-function lookAgainMs(assessments: readonly Assessment[], status: TargetClusterStatus, now: number): number | undefined {
+function requeueAfterMs(
+  assessments: readonly Assessment[],
+  status: TargetClusterStatus,
+  now: number,
+): number | undefined {
   // Drift was corrected, or something pruned, and what came of that is not seen yet.
   if (
     assessments.some(({ phase, writes }) => phase === "Available" && (writes?.first?.length || writes?.second?.length))
@@ -74,8 +79,8 @@ function lookAgainMs(assessments: readonly Assessment[], status: TargetClusterSt
     ];
   });
   const quietMs = now - Math.max(Date.parse(status.since), ...changes);
-  const deadlines = assessments.flatMap(({ health, addon: { live, wanted } }) => {
-    const timeout = live?.timeout ?? wanted?.manifest?.timeout;
+  const deadlines = assessments.flatMap(({ health, addon: { observed, desired } }) => {
+    const timeout = observed?.timeout ?? desired?.manifest?.timeout;
     return (health && timeout && deadlineOf(health, timeout)) || [];
   });
   return Math.min(pollMs(quietMs), ...deadlines.map((deadline) => deadline - now));

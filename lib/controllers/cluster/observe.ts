@@ -47,7 +47,7 @@ export interface Inputs {
 
 type Context = Inputs & ReleaseContext & ManifestContext & { orphansAll: boolean };
 
-const NOT_CALLED: Target = { obstacle: waiting("ClusterDeleted", "the TargetCluster is being deleted") };
+const NOT_CALLED: Target = { accessError: waiting("ClusterDeleted", "the TargetCluster is being deleted") };
 
 export async function readInputs(clients: Clients, given: TargetCluster): Promise<Inputs> {
   const { hub } = clients;
@@ -148,8 +148,8 @@ export async function observeFrom(
   const views = await Promise.all(existingAddons.map((existing) => viewOf(existing, context)));
   const addons = await withOrphanedReleases(views, target, metadata.namespace);
 
-  const onlyFluxReaches = spec.readiness === "Flux" && target.obstacle?.reason === TARGET_UNREACHABLE;
-  const refusal = target.obstacle?.phase === "Unhealthy" ? target.obstacle : undefined;
+  const onlyFluxReaches = spec.readiness === "Flux" && target.accessError?.reason === TARGET_UNREACHABLE;
+  const refusal = target.accessError?.phase === "Unhealthy" ? target.accessError : undefined;
   const snapshot: ClusterSnapshot = {
     cluster: {
       namespace: metadata.namespace,
@@ -170,7 +170,7 @@ export async function observeFrom(
       version,
     })),
     complete: assignments.missing.length === 0,
-    gate: refusal ?? revisionGate(assignments) ?? awaited ?? (onlyFluxReaches ? undefined : target.obstacle),
+    gate: refusal ?? revisionGate(assignments) ?? awaited ?? (onlyFluxReaches ? undefined : target.accessError),
     chartGate: fluxGate(flux),
     granted: grantsOn(metadata),
     sourcesToCreate: flux === "supported" ? await missingSources(rendered, context.sources) : [],
@@ -210,7 +210,7 @@ async function viewOf(existing: AddonObjects, context: Context): Promise<AddonVi
   const planned = plan.addons.find((each) => each.name === name);
   const adopted = context.adopting.has(name) && planned?.rendered ? foreign : undefined;
   const release = existing.release ?? adopted;
-  const [wanted, live] = await Promise.all([
+  const [desired, observed] = await Promise.all([
     planned && desiredOf(planned, addon, context),
     release && observedReleaseOf(release, { rendered: planned?.rendered, addon }, context),
   ]);
@@ -221,12 +221,12 @@ async function viewOf(existing: AddonObjects, context: Context): Promise<AddonVi
   return {
     name,
     objectName,
-    wanted,
-    live: live && { ...live, adoption },
-    installed: addon && (await installedManifestOf(addon, wanted?.manifest?.objects, context)),
+    desired,
+    observed: observed && { ...observed, adoption },
+    installed: addon && (await installedManifestOf(addon, desired?.manifest?.objects, context)),
     record: addon && addonRecordOf(addon),
     blueprint: planned?.blueprint ?? formerBlueprint(existing),
-    departure: planned ? undefined : removalReasonOf(existing, cluster, assignments),
+    removalReason: planned ? undefined : removalReasonOf(existing, cluster, assignments),
     orphans: context.orphansAll || isOrphanSet(existing, cluster, assignments),
     predecessor: context.predecessors.get(name)?.name,
     taken: adopted && !existing.taken?.addonToo ? undefined : existing.taken,
@@ -237,7 +237,7 @@ async function desiredOf(
   { name: _name, rendered, manifest, ...planned }: PlannedAddon,
   addon: Addon | undefined,
   context: Context,
-): Promise<AddonView["wanted"]> {
+): Promise<AddonView["desired"]> {
   if (!manifest) return { ...planned, release: rendered && (await desiredReleaseOf(rendered, context.sources)) };
   const revision = context.assignments.assigned.find(
     ({ blueprint }) => fullName(blueprint) === fullName(planned.blueprint),

@@ -40,21 +40,21 @@ export interface AddonView {
   /** Of its Addon and its HelmRelease. */
   objectName: string;
   /** Undefined for one that no Blueprint gives this cluster any more. */
-  wanted?: Omit<PlannedAddon, "name" | "rendered" | "manifest"> & {
+  desired?: Omit<PlannedAddon, "name" | "rendered" | "manifest"> & {
     release?: DesiredRelease;
     manifest?: DesiredManifest;
   };
-  live?: ObservedRelease;
+  observed?: ObservedRelease;
   installed?: InstalledManifest;
   record?: AddonRecord;
   /** The Blueprint that gives it, or last gave it. */
   blueprint?: Named;
   /** For one that is not wanted, why. */
-  departure?: RemovalReason;
+  removalReason?: RemovalReason;
   /** Whether Orphan is set for it anywhere. */
   orphans: boolean;
   /** A Helm release of another name that its HelmRelease once made, and that still runs on the target. */
-  stray?: OrphanedRelease;
+  orphanedRelease?: OrphanedRelease;
   /** The addon whose release it takes over, by a rename. */
   predecessor?: string;
   /** Objects that have its name, but are not its own. */
@@ -72,14 +72,14 @@ export type RemovalReason =
 
 /** An addon's objects on the target, or why they could not be read. */
 export type TargetState =
-  { inspection: HealthReport; obstacle?: undefined } | { inspection?: undefined; obstacle: PhaseStatus };
+  { healthReport: HealthReport; accessError?: undefined } | { healthReport?: undefined; accessError: PhaseStatus };
 
 /** What health is judged from. */
 export interface RunningAddon {
   /** Of the spec that Tender last wrote. */
   digest: string;
   state: ReleaseState;
-  look: TargetState;
+  targetState: TargetState;
   timeout: string;
   fluxWaits?: boolean;
   /** Flux has not begun a pass for this spec. */
@@ -99,7 +99,7 @@ export interface ObservedRelease extends RunningAddon {
   deletedAt?: string;
   finalizers: string[];
   /** Whether it holds every field that is wanted now. */
-  asWanted: boolean;
+  isUpToDate: boolean;
   identity: Identity;
   chartRef?: string;
   chartName?: string;
@@ -124,7 +124,7 @@ export interface DesiredManifest {
   objects?: DesiredObject[];
   unserved: string[];
   failure?: { message: string; isInvalid: boolean };
-  obstacle?: PhaseStatus;
+  accessError?: PhaseStatus;
   /** What a URL served that the revision has no digest for yet. */
   toPin?: { annotation: string; digest: string };
   /** The pin that its Addon holds instead, for a URL with variables. */
@@ -149,7 +149,7 @@ export interface InstalledManifest {
   digest: string;
   /** What was applied of that content, if anything. */
   applied?: Applied;
-  look: TargetState;
+  targetState: TargetState;
   /** The objects of its inventory that exist, may be deleted, and are not wanted. Undefined if not known. */
   surplus?: { ref: Ref; version: Version; isTerminating: boolean }[];
 }

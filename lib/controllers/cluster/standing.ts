@@ -15,7 +15,7 @@ export function standingOf(
 ): Standing {
   if (!snapshot.complete) return "stuck";
   const standings = assessments.flatMap((assessment) => {
-    if (assessment.addon.wanted) return ofAddon(assessment, snapshot);
+    if (assessment.addon.desired) return ofAddon(assessment, snapshot);
     return isAssigned || !assessment.health ? [] : ofAddon({ ...assessment, ...assessment.health }, snapshot);
   });
   if (snapshot.cluster.suspended && !standings.includes("failing")) return "skipped";

@@ -62,7 +62,7 @@ function reportsOf(snapshot: ClusterSnapshot, assessments: readonly Assessment[]
       revision,
       standing,
       healthySince: standing === "healthy" ? (before?.healthySince ?? new Date(now).toISOString()) : undefined,
-      hasReleases: its.some(({ addon, writes }) => addon.live || addon.installed || writes?.first?.length),
+      hasReleases: its.some(({ addon, writes }) => addon.observed || addon.installed || writes?.first?.length),
       phase: cause?.phase ?? "Available",
       cause,
       held: held.length > 0 ? held : undefined,
@@ -77,7 +77,7 @@ function causesOf(
   isIncluded: (blueprint?: Named) => boolean,
 ): Cause[] {
   const { gate, complete, conflicts } = snapshot;
-  const hasReleases = assessments.some(({ addon }) => addon.live || addon.installed);
+  const hasReleases = assessments.some(({ addon }) => addon.observed || addon.installed);
   const roots = assessments
     .filter(({ addon, phase }) => phase !== "Available" && isIncluded(addon.blueprint))
     .map((assessment) => assessment.root ?? assessment);
@@ -117,7 +117,7 @@ function conditionsOf(
 ): ExtraCondition[] {
   if (!complete) return [];
   const retained = assessments
-    .filter(({ addon }) => addon.departure === "blueprintMissing")
+    .filter(({ addon }) => addon.removalReason === "blueprintMissing")
     .map(({ addon }) => addon.name);
   return [
     ...(idleOverrides.length > 0 && assigned.length > 0

@@ -63,7 +63,7 @@ function removal({ key, cluster, target }: DiscoverySnapshot, now: number): Deci
   if (!isSure) return { steps: [[], []] };
   return {
     steps: [
-      [{ do: "patch", ref, over: target.version, patch: { spec: { deletionPolicy: "Orphan" } } }],
+      [{ do: "patch", ref, precondition: target.version, patch: { spec: { deletionPolicy: "Orphan" } } }],
       [{ do: "delete", ref }],
     ],
   };
@@ -87,9 +87,9 @@ function decide(snapshot: DiscoverySnapshot, now: number): Decision {
     name: key.name,
     condition: "ControlPlaneInitialized",
   };
-  const wanted = digest([labels, gate, target?.version.uid]);
-  const isAsWanted =
-    target?.digest === wanted &&
+  const desired = digest([labels, gate, target?.version.uid]);
+  const isUpToDate =
+    target?.digest === desired &&
     contains(target.labels, labels) &&
     target.secret === secret &&
     target.waitFor.some((each) => contains(each, gate));
@@ -98,11 +98,11 @@ function decide(snapshot: DiscoverySnapshot, now: number): Decision {
     metadata: {
       ...key,
       labels,
-      annotations: { [ANNOTATIONS.digest]: wanted, [ANNOTATIONS.confirmed]: target?.version.uid ?? "" },
+      annotations: { [ANNOTATIONS.digest]: desired, [ANNOTATIONS.confirmed]: target?.version.uid ?? "" },
     },
     spec: { kubeConfig: { secretRef: { name: secret } }, waitFor: [gate] },
   };
-  return { steps: [isAsWanted ? [] : [{ do: "apply", ref, body, over: target?.version }]] };
+  return { steps: [isUpToDate ? [] : [{ do: "apply", ref, body, precondition: target?.version }]] };
 }
 
 export const discoveryReconciler: Reconciler<DiscoverySnapshot> = { fieldManager: "tender-discovery", observe, decide };

@@ -7,7 +7,7 @@ import type { Examined } from "./survey.ts";
 
 /** Why a release fails `tender check`. `addon` is its Addon, if it is Tender's. */
 export function objectionTo(
-  { facts: { release, pods }, diagnosis }: Examined,
+  { evidence: { release, pods }, diagnosis }: Examined,
   addon: Addon | undefined,
   isLive: boolean,
 ): string | undefined {
@@ -18,7 +18,7 @@ export function objectionTo(
   if (rollbacks > 0) return `It is Ready, but Flux rolled it back on the way (${count(rollbacks, "time")}).`;
 
   // In a file, finding no workload does not show that there is none.
-  const arePodsSeen = pods && !pods.blind && (isLive || pods.judged > 0 || release.status?.inventory !== undefined);
+  const arePodsSeen = pods && !pods.blind && (isLive || pods.checked > 0 || release.status?.inventory !== undefined);
   const health = addon?.status?.health;
   const isVouchedFor =
     health?.phase === "Available" && health.digest === release.metadata.annotations?.[ANNOTATIONS.digest];

@@ -30,35 +30,35 @@ const EVENT_REASONS: Record<string, string> = {
 
 export interface HealDecision extends Decision {
   diagnosis: Diagnosis;
-  prescription: Remediation;
+  remediation: Remediation;
 }
 
-export function decideHeal(snapshot: HealSnapshot, now: number, refusals: WriteErrors): HealDecision {
-  const { facts, policy, slots, maxForced } = snapshot;
-  const { release } = facts;
-  const diagnosis = diagnose(facts, now);
-  const prescription = planRemediation(facts, diagnosis, policy, now);
-  const decision = { diagnosis, prescription, lookAgainMs: lookAgainMs(release, diagnosis, prescription, now) };
-  if (Object.keys(refusals).length > 0) return { ...decision, steps: [[], [], []], lookAgainMs: REFUSED_POLL_MS };
-  if (!EVENT_REASONS[prescription.action] || !mayWrite(release, policy))
-    return { ...decision, steps: [[], notes(snapshot, diagnosis, prescription), []] };
+export function decideHeal(snapshot: HealSnapshot, now: number, writeErrors: WriteErrors): HealDecision {
+  const { evidence, policy, slots, maxForced } = snapshot;
+  const { release } = evidence;
+  const diagnosis = diagnose(evidence, now);
+  const remediation = planRemediation(evidence, diagnosis, policy, now);
+  const decision = { diagnosis, remediation, requeueAfterMs: requeueAfterMs(release, diagnosis, remediation, now) };
+  if (Object.keys(writeErrors).length > 0) return { ...decision, steps: [[], [], []], requeueAfterMs: REFUSED_POLL_MS };
+  if (!EVENT_REASONS[remediation.action] || !mayWrite(release, policy))
+    return { ...decision, steps: [[], notes(snapshot, diagnosis, remediation), []] };
 
-  const { record, source } = prescription;
+  const { record, source } = remediation;
   const token = record?.last.token ?? "";
   const { namespace, name, resourceVersion } = release.metadata;
   const claim =
-    slots && holdsWorker(release, prescription)
+    slots && holdsWorker(release, remediation)
       ? claimSlot(slots, { namespace, name, resourceVersion, token, at: now }, maxForced)
       : null;
   if (claim === undefined) {
     const advice = `Tender waits for a slot: it lets ${count(maxForced, "forced action")} run at a time.`;
-    return { diagnosis, prescription: { action: "Wait", advice }, steps: [[], [], []], lookAgainMs: SLOT_POLL_MS };
+    return { diagnosis, remediation: { action: "Wait", advice }, steps: [[], [], []], requeueAfterMs: SLOT_POLL_MS };
   }
   const request = { metadata: { annotations: { [TOKENS.request]: token } } };
   const toSource: Action[] = source?.objectVersion
-    ? [{ do: "patch", ref: sourceRef(source), over: source.objectVersion, patch: request }]
+    ? [{ do: "patch", ref: sourceRef(source), precondition: source.objectVersion, patch: request }]
     : [];
-  return { ...decision, steps: [claim ? [claim] : [], [step(release, diagnosis, prescription)], toSource] };
+  return { ...decision, steps: [claim ? [claim] : [], [step(release, diagnosis, remediation)], toSource] };
 }
 
 /** The record goes in one patch with Flux's tokens, so that no attempt is made without being counted. */
@@ -92,13 +92,13 @@ function step(release: TrimmedRelease, diagnosis: Diagnosis, { action, record, s
 
 /** What is written where no step is taken: the end of an incident, a call for a person, or the tally of cycles. */
 function notes(
-  { facts: { release }, policy, isAnnounced }: HealSnapshot,
+  { evidence: { release }, policy, isAnnounced }: HealSnapshot,
   diagnosis: Diagnosis,
-  prescription: Remediation,
+  remediation: Remediation,
 ): Action[] {
-  const notice = noticeFor(diagnosis, prescription);
+  const notice = noticeFor(diagnosis, remediation);
   if (!mayWrite(release, policy)) {
-    const name = noticeName(release, diagnosis.cause, prescription);
+    const name = noticeName(release, diagnosis.cause, remediation);
     return notice && isAnnounced === false
       ? [{ do: "announce", ref: refOf(release), about: versionOf(release), name, event: notice }]
       : [];
@@ -112,7 +112,7 @@ function notes(
       event,
     ),
   ];
-  const told = `${diagnosis.cause} ${prescription.action}`;
+  const told = `${diagnosis.cause} ${remediation.action}`;
   if (notice && record.told !== told) return write(JSON.stringify({ ...record, told }), notice);
   if (diagnosis.cause === "Healthy" && isReadyForFlux(release) && annotations[ANNOTATIONS.heal]) {
     const after = record.attempts > 0 ? ` after ${count(record.attempts, "attempt")}` : "";
@@ -122,24 +122,24 @@ function notes(
   return tally && tally !== annotations[ANNOTATIONS.cycles] ? write(undefined) : [];
 }
 
-function noticeFor({ cause, summary, advice }: Diagnosis, prescription: Remediation): EventSpec | undefined {
+function noticeFor({ cause, summary, advice }: Diagnosis, remediation: Remediation): EventSpec | undefined {
   const warning = (reason: string, rest: string): EventSpec => ({
     type: "Warning",
     reason,
     message: statusMessage(`${cause}: ${summary} ${rest}`),
   });
-  if (prescription.action === "Person") return warning("NeedsPerson", prescription.advice);
+  if (remediation.action === "Person") return warning("NeedsPerson", remediation.advice);
   if (cause === "WorkersBusy") return warning(cause, advice);
-  return EVENT_REASONS[prescription.action]
-    ? warning("WouldHeal", `Its HealPolicy only reports; the step would be ${prescription.action}.`)
+  return EVENT_REASONS[remediation.action]
+    ? warning("WouldHeal", `Its HealPolicy only reports; the step would be ${remediation.action}.`)
     : undefined;
 }
 
 function patchOf(release: TrimmedRelease, patch: Mapping, event?: EventSpec): Action {
-  return { do: "patch", ref: refOf(release), over: versionOf(release), patch, event };
+  return { do: "patch", ref: refOf(release), precondition: versionOf(release), patch, event };
 }
 
-function lookAgainMs(
+function requeueAfterMs(
   release: TrimmedRelease,
   diagnosis: Diagnosis,
   { action, until }: Remediation,

@@ -18,7 +18,7 @@ import { readSlots, type Slots } from "./remediation/slots.ts";
 const MAX_DEPENDENCIES_READ = 200;
 
 export interface HealSnapshot {
-  facts: Evidence;
+  evidence: Evidence;
   policy: Policy;
   maxForced: number;
   /** Read only where the step needs one. */
@@ -40,7 +40,7 @@ export async function observeRelease(
 
   const subject = trimRelease(release);
   const isInLine = isUnseen(release) && !release.spec.suspend && now - stuckSince(subject) >= NOTICED_WITHIN_MS;
-  const [evidence, index, busy] = await Promise.all([
+  const [related, index, busy] = await Promise.all([
     isOwn(release) && (isReadyForFlux(release) || isUnseen(release)) && !release.spec.suspend
       ? {}
       : gatherEvidence(evidenceFromHub(clients, { quotesAll: false }), release, now),
@@ -48,23 +48,23 @@ export async function observeRelease(
     isInLine ? readBusyShards(clients, now) : undefined,
   ]);
   // The releases that hold the workers may be other tenants': they are named, and no more.
-  const facts: Evidence = {
-    ...evidence,
+  const evidence: Evidence = {
+    ...related,
     release: subject,
     blockage: traceDependencies(index).get(idOf(release)),
     workersHeldBy: busy?.get(shardOf(release)),
   };
 
   // Deciding is pure and cheap, so it is asked here which further reads it will need.
-  const diagnosis = diagnose(facts, now);
-  const prescription = planRemediation(facts, diagnosis, policy, now);
-  const mayBeNews = prescription.action !== "None" && !mayWrite(subject, policy);
-  const event = { ...kinds.event, namespace: key.namespace, name: noticeName(subject, diagnosis.cause, prescription) };
+  const diagnosis = diagnose(evidence, now);
+  const remediation = planRemediation(evidence, diagnosis, policy, now);
+  const mayBeNews = remediation.action !== "None" && !mayWrite(subject, policy);
+  const event = { ...kinds.event, namespace: key.namespace, name: noticeName(subject, diagnosis.cause, remediation) };
   return {
-    facts,
+    evidence,
     policy,
     maxForced,
-    slots: policy.heals && holdsWorker(subject, prescription) ? await readSlots(hub, now) : undefined,
+    slots: policy.heals && holdsWorker(subject, remediation) ? await readSlots(hub, now) : undefined,
     isAnnounced: mayBeNews ? (await hub.get(event, { metadataOnly: true })) !== undefined : undefined,
   };
 }

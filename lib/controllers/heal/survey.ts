@@ -21,10 +21,10 @@ const MAX_FURTHER_READS = 5000;
 
 export interface Examined {
   id: string;
-  facts: Evidence;
+  evidence: Evidence;
   diagnosis: Diagnosis;
   /** What a default HealPolicy would do now. */
-  prescription: Remediation;
+  remediation: Remediation;
   /** Where the trouble starts. Undefined when all is well. */
   root?: Named;
 }
@@ -54,13 +54,13 @@ export async function survey(
     const id = idOf(release);
     const blockage = blockages.get(id);
     const workersHeldBy = isUnseen(release) ? busy.get(shardOf(release)) : undefined;
-    const facts: Evidence = {
+    const evidence: Evidence = {
       ...(await gatherEvidence(evidenceSource, release, now)),
       release: trimRelease(release),
       blockage,
       workersHeldBy,
     };
-    const found = diagnose(facts, now);
+    const found = diagnose(evidence, now);
     const behind = waiters.get(id);
     const diagnosis = behind ? { ...found, summary: `${found.summary} It holds up ${someOf(behind, 5)}.` } : found;
     const root =
@@ -70,9 +70,9 @@ export async function survey(
     const [namespace = "", name = ""] = root.split("/");
     return {
       id,
-      facts,
+      evidence,
       diagnosis,
-      prescription: planRemediation(facts, diagnosis, DEFAULT_LIMITS, now),
+      remediation: planRemediation(evidence, diagnosis, DEFAULT_LIMITS, now),
       root: diagnosis.cause === "Healthy" ? undefined : { namespace, name },
     };
   }
@@ -83,7 +83,7 @@ export async function survey(
 const WHOLE_CLUSTER = ["TargetUnreachable", "CredentialsRefused", "KubeconfigMissing", "KubeconfigInvalid"];
 
 /** Roots with the same key are one finding, as all the releases of one dead cluster are. */
-export function rootCauseKey({ id, diagnosis: { cause }, facts: { release, blockage } }: Examined): string {
+export function rootCauseKey({ id, diagnosis: { cause }, evidence: { release, blockage } }: Examined): string {
   if (WHOLE_CLUSTER.includes(cause)) return `${cause} ${clusterOf(release)}`;
   if (cause === "WorkersBusy") return cause;
   return cause === "DependencyCycle" && blockage?.is === "cycle" ? `${cause} ${blockage.cycle[0]}` : id;

@@ -74,5 +74,7 @@ async function observe(
 
 export const sourcesReconciler: Reconciler<SourcesSnapshot> = {
   observe,
-  decide: ({ unused }) => ({ steps: [unused.map(({ ref, version }) => ({ do: "delete", ref, over: version }))] }),
+  decide: ({ unused }) => ({
+    steps: [unused.map(({ ref, version }) => ({ do: "delete", ref, precondition: version }))],
+  }),
 };

@@ -5,11 +5,16 @@ import type { Action } from "./reconciler.ts";
 export function finalizerWrite(
   { ref, version, finalizers }: { ref: Ref; version: Version; finalizers: string[] },
   name: string,
-  isWanted: boolean,
+  isDesired: boolean,
 ): Action[] {
-  if (finalizers.includes(name) === isWanted) return [];
+  if (finalizers.includes(name) === isDesired) return [];
   const others = finalizers.filter((each) => each !== name);
   return [
-    { do: "patch", ref, over: version, patch: { metadata: { finalizers: isWanted ? [...others, name] : others } } },
+    {
+      do: "patch",
+      ref,
+      precondition: version,
+      patch: { metadata: { finalizers: isDesired ? [...others, name] : others } },
+    },
   ];
 }

@@ -16,11 +16,15 @@ export interface Sealed {
 
 export type Action = { ref: Ref /** Default: the hub. */; on?: "target" } & (
   | { /** For objects named by their content: one that exists is as good. */ do: "ensure"; body: Manifest | Sealed }
-  | { /** With no `over`, it fails if the object exists. */ do: "apply"; body: Manifest | Sealed; over?: Version }
+  | {
+      /** With no `over`, it fails if the object exists. */ do: "apply";
+      body: Manifest | Sealed;
+      precondition?: Version;
+    }
   | {
       /** A JSON merge patch. With no `over`, an earlier step creates the object. */ do: "patch";
       patch: Mapping;
-      over?: Version;
+      precondition?: Version;
       event?: EventSpec;
     }
   | {
@@ -29,14 +33,14 @@ export type Action = { ref: Ref /** Default: the hub. */; on?: "target" } & (
       name: string;
       event: EventSpec;
     }
-  | { /** With no `over`, it happens only over what an earlier step wrote. */ do: "delete"; over?: Version }
+  | { /** With no `over`, it happens only over what an earlier step wrote. */ do: "delete"; precondition?: Version }
   | {
       /** With no `over`, an earlier step creates the object. */ do: "report";
       status: Mapping;
       /** Nothing but its messages differs from the stored status. */
       isRewording?: true;
       event?: EventSpec;
-      over?: Version;
+      precondition?: Version;
     }
 );
 
@@ -46,7 +50,7 @@ export interface Decision {
   /** While other keys wait, the steps from this one on may be left to a later reconcile. */
   canWaitFrom?: number;
   /** Look again no later than this, even if no event comes. */
-  lookAgainMs?: number;
+  requeueAfterMs?: number;
 }
 
 export function writeErrorKey(ref: { kind: string; namespace?: string; name: string }, on?: "target"): string {
@@ -105,5 +109,5 @@ export interface Reconciler<Snapshot> {
   /** Undefined when there is nothing to decide about. */
   observe(clients: Clients, key: Named, now: number): Promise<Observation<Snapshot> | undefined>;
   /** Pure. Asked again after a refused write, so that the later steps can report it. */
-  decide(snapshot: Snapshot, now: number, refusals: WriteErrors): Decision;
+  decide(snapshot: Snapshot, now: number, writeErrors: WriteErrors): Decision;
 }

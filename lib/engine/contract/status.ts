@@ -28,7 +28,7 @@ export function timestamp(now: number): string {
 export function commonStatusOf(
   subject: StatusOwner,
   phaseStatus: PhaseStatus,
-  notes: readonly ExtraCondition[],
+  extraConditions: readonly ExtraCondition[],
   now: number,
 ): CommonStatus {
   const { phase, reason } = phaseStatus;
@@ -39,7 +39,7 @@ export function commonStatusOf(
   const states = [
     { type: "Ready", status: phase === "Available" ? "True" : "False", reason, message },
     ...(atRest ? [] : [{ type: stalls ? "Stalled" : "Reconciling", status: "True", reason, message }]),
-    ...notes.map((note) => ({ ...note, status: "True", message: statusMessage(note.message) })),
+    ...extraConditions.map((note) => ({ ...note, status: "True", message: statusMessage(note.message) })),
   ];
   return {
     observedGeneration,
@@ -59,11 +59,11 @@ export function commonStatusOf(
 export function statusWrite(subject: StatusOwner, status: CommonStatus): Action[] {
   const stored = asStored(status);
   if (isDeepStrictEqual(stored, subject.status)) return [];
-  const { ref, version: over, status: before } = subject;
+  const { ref, version: precondition, status: before } = subject;
   const isRewording =
     (before?.reason === status.reason && isDeepStrictEqual(withoutMessages(stored), withoutMessages(before))) ||
     undefined;
-  return [{ do: "report", ref, over, status: stored, isRewording, event: eventFor(before, status) }];
+  return [{ do: "report", ref, precondition, status: stored, isRewording, event: eventFor(before, status) }];
 }
 
 function eventFor(before: Partial<CommonStatus> | undefined, after: CommonStatus): EventSpec | undefined {

@@ -39,7 +39,7 @@ export class Glances {
     const decision = observation && reconciler.decide(observation.snapshot, now, {});
     return decision?.steps.flat().length
       ? undefined
-      : { outcomes: [], stale: false, lookAgainMs: decision?.lookAgainMs };
+      : { outcomes: [], stale: false, requeueAfterMs: decision?.requeueAfterMs };
   }
 
   #readerFor(hub: Reader, sweep: Message): Reader {

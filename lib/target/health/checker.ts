@@ -50,7 +50,7 @@ export class HealthChecker {
   /** The kinds that the target would not let it read. */
   readonly unchecked = new Set<string>();
   /** How many objects it has judged. */
-  judged = 0;
+  checked = 0;
   readonly #target: Reader;
   readonly #times: CheckTimes;
   readonly #wasAvailable: boolean;
@@ -73,7 +73,7 @@ export class HealthChecker {
   }
 
   check(object: KubeObject): Promise<CheckResult> {
-    this.judged++;
+    this.checked++;
     return this.checkHook(object);
   }
 

@@ -19,12 +19,12 @@ export function checkDaemonSet(
 ): CheckResult {
   const name = nameOf(set);
   const {
-    desiredNumberScheduled: wanted = 0,
+    desiredNumberScheduled: desired = 0,
     numberAvailable = 0,
     updatedNumberScheduled = 0,
     numberMisscheduled = 0,
   } = set.status ?? {};
-  if (wanted === 0) {
+  if (desired === 0) {
     const hasNodes = nodes?.some(({ metadata }) => now - timeOf(metadata.creationTimestamp) >= NODE_NOTICED_MS);
     return hasNodes ? current(0) : starting("NoNodes", `${name} has no node to run on`);
   }
@@ -33,23 +33,23 @@ export function checkDaemonSet(
   const generation = set.metadata.annotations?.["deprecated.daemonset.template.generation"];
   const counts = (pod: Pod): boolean => onDelete || pod.metadata.labels?.["pod-template-generation"] === generation;
   const own = pods?.filter((pod) => isOwnedBy(pod, set));
-  const complete = numberAvailable >= wanted && (onDelete || updatedNumberScheduled >= wanted);
+  const complete = numberAvailable >= desired && (onDelete || updatedNumberScheduled >= desired);
 
   const silent = new Set(nodes?.filter((node) => wasSilentAt(node, changedAt)).map(({ metadata }) => metadata.name));
   const silentNodes = [...new Set(own?.map(nodeOf).filter((node) => silent.has(node)))].sort();
-  if (!own || silentNodes.length === 0) return checkReplicas({ name, wanted, complete, pods: own, counts }, now);
+  if (!own || silentNodes.length === 0) return checkReplicas({ name, desired, complete, pods: own, counts }, now);
 
   // The counts include the silent nodes and will never add up, so go by the pods on the others.
   const reachable = own.filter((pod) => !silent.has(nodeOf(pod)));
-  const everyNodeHasOne = new Set(own.map(nodeOf)).size - numberMisscheduled >= wanted;
+  const everyNodeHasOne = new Set(own.map(nodeOf)).size - numberMisscheduled >= desired;
   const result = checkReplicas(
     {
       name,
-      wanted: wanted - silentNodes.length,
+      desired: desired - silentNodes.length,
       complete: everyNodeHasOne && reachable.length > 0 && reachable.every((pod) => counts(pod) && isReady(pod)),
       pods: reachable,
       counts,
-      obstacle: starting(
+      blocker: starting(
         "SilentNodes",
         `${name} has not rolled out, and has pods on silent nodes: ${someOf(silentNodes)}`,
       ),

@@ -18,7 +18,7 @@ export interface HealthReport extends CheckResult {
   /** Whether those include workloads, so that nothing can be said of the pods. */
   blind: boolean;
   /** How many objects were judged, hooks aside. */
-  judged: number;
+  checked: number;
   /** The worst of the hooks that are there, while Helm is at work or has failed. */
   hook?: CheckResult;
 }
@@ -60,7 +60,7 @@ export function summarise(checker: HealthChecker, results: readonly CheckResult[
     silentNodes: [...new Set(results.flatMap(({ silentNodes }) => silentNodes ?? []))],
     unchecked: [...checker.unchecked].sort(),
     blind: checker.isBlind,
-    judged: checker.judged,
+    checked: checker.checked,
   };
 }
 

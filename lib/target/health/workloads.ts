@@ -22,7 +22,7 @@ export function checkDeployment(
 ): CheckResult {
   const { spec, status = {}, metadata } = deployment;
   const name = nameOf(deployment);
-  const wanted = spec?.replicas ?? 1;
+  const desired = spec?.replicas ?? 1;
   const { replicas = 0, updatedReplicas = 0, availableReplicas = 0 } = status;
   const owned = replicaSets?.filter((each) => isOwnedBy(each, deployment));
   const newest = owned?.filter((each) => each.metadata.annotations?.[REVISION] === metadata.annotations?.[REVISION]);
@@ -30,14 +30,14 @@ export function checkDeployment(
   return checkReplicas(
     {
       name,
-      wanted,
+      desired,
       // A paused one will never update, so the pods that it has are all that can be asked of it.
       complete: spec?.paused
-        ? availableReplicas >= Math.min(replicas, wanted)
-        : replicas === wanted && updatedReplicas === wanted && availableReplicas >= wanted,
+        ? availableReplicas >= Math.min(replicas, desired)
+        : replicas === desired && updatedReplicas === desired && availableReplicas >= desired,
       pods: pods?.filter((pod) => owned?.some((replicaSet) => isOwnedBy(pod, replicaSet)) ?? true),
       counts: (pod) => !!spec?.paused || (newest?.some((replicaSet) => isOwnedBy(pod, replicaSet)) ?? true),
-      obstacle:
+      blocker:
         blocked?.status === "True"
           ? starting(blocked.reason ?? "FailedCreate", `${name}: ${blocked.message}`)
           : undefined,
@@ -47,16 +47,16 @@ export function checkDeployment(
 }
 
 export function checkStatefulSet(set: Live<V1StatefulSet>, pods: readonly Pod[] | undefined, now: number): CheckResult {
-  const wanted = set.spec?.replicas ?? 1;
+  const desired = set.spec?.replicas ?? 1;
   const { replicas = 0, readyReplicas = 0, updatedReplicas = 0, updateRevision } = set.status ?? {};
   const strategy = set.spec?.updateStrategy;
-  const heldBack = strategy?.type === "OnDelete" ? wanted : (strategy?.rollingUpdate?.partition ?? 0);
+  const heldBack = strategy?.type === "OnDelete" ? desired : (strategy?.rollingUpdate?.partition ?? 0);
   const ordinal = (pod: Pod): number => Number(pod.metadata.name.split("-").at(-1)) - (set.spec?.ordinals?.start ?? 0);
   return checkReplicas(
     {
       name: nameOf(set),
-      wanted,
-      complete: replicas === wanted && readyReplicas >= wanted && updatedReplicas >= wanted - heldBack,
+      desired,
+      complete: replicas === desired && readyReplicas >= desired && updatedReplicas >= desired - heldBack,
       pods: pods?.filter((pod) => isOwnedBy(pod, set)),
       counts: (pod) => ordinal(pod) < heldBack || pod.metadata.labels?.["controller-revision-hash"] === updateRevision,
     },

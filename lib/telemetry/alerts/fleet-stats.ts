@@ -78,10 +78,10 @@ export class StatsCollector {
   release(release: HelmRelease, policy: Policy | undefined): void {
     const [told, toldAction] = toldOf(release);
     if (release.spec.suspend || (isReadyForFlux(release) && !told && !release.metadata.deletionTimestamp)) return;
-    const facts = { release: trimRelease(release) };
-    const diagnosis = diagnose(facts, this.#now);
+    const evidence = { release: trimRelease(release) };
+    const diagnosis = diagnose(evidence, this.#now);
     const cause = told ?? diagnosis.cause;
-    const stuckMs = this.#now - (diagnosis.since ?? stuckSince(facts.release));
+    const stuckMs = this.#now - (diagnosis.since ?? stuckSince(evidence.release));
     const isStuck = stuckMs >= STUCK_AFTER_MS && cause !== "Running";
     if (isStuck) {
       this.#census.stuck[cause] = (this.#census.stuck[cause] ?? 0) + 1;
@@ -91,7 +91,7 @@ export class StatsCollector {
     if (!policy || isOwn(release)) return;
     const isLeftAlone = !policy.heals || !!release.metadata.deletionTimestamp;
     const needs = isLeftAlone
-      ? isStuck && releaseNeedsPerson(planRemediation(facts, diagnosis, policy, this.#now).action, false)
+      ? isStuck && releaseNeedsPerson(planRemediation(evidence, diagnosis, policy, this.#now).action, false)
       : releaseNeedsPerson(toldAction, true);
     this.#note(release, needs ? { need: "Person", cause } : undefined, true);
   }

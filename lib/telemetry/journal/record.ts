@@ -48,17 +48,20 @@ export interface Invocation {
 }
 
 export function journalRecordOf(invocation: Invocation, trace: Trace, failure?: string): JournalRecord {
-  const { snapshot, decision, afterRefusals, outcomes } = trace;
-  const refusals = Object.entries(afterRefusals?.refusals ?? {}).map(([key, text]) => [key, redactedWithDigest(text)]);
+  const { snapshot, decision, afterWriteErrors, outcomes } = trace;
+  const refusals = Object.entries(afterWriteErrors?.writeErrors ?? {}).map(([key, text]) => [
+    key,
+    redactedWithDigest(text),
+  ]);
   return {
     v: 1,
     id: `${invocation.now.toString(36)}-${digest([keyId(invocation.message), invocation.message.change], 6)}`,
     ...invocation,
     snapshot: snapshot && storedSnapshot(SNAPSHOT_FIELDS[invocation.message.kind], snapshot),
     decision: decision && asRecorded(decision),
-    afterRefusals: afterRefusals && {
+    afterRefusals: afterWriteErrors && {
       refusals: Object.fromEntries(refusals),
-      decision: asRecorded(afterRefusals.decision),
+      decision: asRecorded(afterWriteErrors.decision),
     },
     outcomes: outcomes.map(({ action, is }) => ({
       do: action.do,

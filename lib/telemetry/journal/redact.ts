@@ -52,7 +52,9 @@ type Reword = (sentence: string) => string | undefined;
 function applyRule(rule: Rule, value: unknown, reword: Reword): unknown {
   if (rule === "drop") return undefined;
   if (isMapping(value)) {
-    const entries = Object.entries(value).filter(([key]) => rule === "labels" || OWN_ANNOTATION.test(key));
+    const entries = Object.entries(value).filter(
+      ([key, text]) => text !== undefined && (rule === "labels" || OWN_ANNOTATION.test(key)),
+    );
     return rule === "labels" || rule === "annotations" ? Object.fromEntries(entries) : undefined;
   }
   if (typeof value !== "string" || rule === "keep") return value;

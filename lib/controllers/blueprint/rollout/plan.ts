@@ -9,7 +9,7 @@ import { type RolloutBlocker, type RolloutCounts, rolloutStatusOf } from "./stat
 
 export interface RolloutInput {
   members: readonly Member[];
-  wanted: string;
+  desired: string;
   lastFinished?: string;
   /** The way back to a revision that finished: it skips stages and windows, and keeps to maxUpdate. */
   isReturn: boolean;
@@ -32,29 +32,29 @@ export interface RolloutPlan {
   status: RolloutStatus;
   /** That of the first cluster that the revision broke. */
   failureReason?: string;
-  lookAgainAt?: number;
+  requeueAt?: number;
 }
 
 export function planRollout(input: RolloutInput, now: number): RolloutPlan {
-  const { members, wanted, settings, isReturn } = input;
+  const { members, desired, settings, isReturn } = input;
   const placed = members.map((member) => ({
     ...settle(member, ownPlacement(member, input)),
     stage: isReturn ? 0 : member.stage,
   }));
-  const failed = placed.filter(({ assigned, mark }) => assigned === wanted && mark === "failed");
+  const failed = placed.filter(({ assigned, mark }) => assigned === desired && mark === "failed");
   const isHalted = failed.length > (settings.maxFailures ?? 0);
 
   const stages = isReturn ? [{ name: "", soakMs: 0 }] : stagesOf(settings);
-  const { index, obstacle } = firstOpenStage(placed, stages, input, now);
-  const due = placed.filter((member) => wantsTurn(member, wanted) && member.stage <= index);
+  const { index, blocker } = firstOpenStage(placed, stages, input, now);
+  const due = placed.filter((member) => wantsTurn(member, desired) && member.stage <= index);
   const { ready, closed } = withinWindows(due, input, now);
   const stop: RolloutBlocker | undefined = isHalted ? { state: "Halted" } : closed;
   // One that has not reported could be about to say that it is broken.
   const isUnsure = placed.some(({ mark, standing }) => mark && standing === "unknown");
   const admitted = new Set(stop || isUnsure ? [] : admit(ready, placed, input));
-  const after = placed.map((member) => (admitted.has(member) ? settle(member, admission(member, wanted)) : member));
+  const after = placed.map((member) => (admitted.has(member) ? settle(member, admission(member, desired)) : member));
 
-  const reached = stop ?? obstacle;
+  const reached = stop ?? blocker;
   return {
     placements: new Map(after.map((member) => [fullName(member), { revision: member.assigned, mark: member.mark }])),
     passed:
@@ -64,9 +64,9 @@ export function planRollout(input: RolloutInput, now: number): RolloutPlan {
             .slice(0, -1)
             .slice(0, index)
             .map(({ name }) => name),
-    status: rolloutStatusOf(reached, stages[index], countsOf(after, wanted), failed),
+    status: rolloutStatusOf(reached, stages[index], countsOf(after, desired), failed),
     failureReason: failed[0]?.report?.cause?.reason,
-    lookAgainAt: reached?.until,
+    requeueAt: reached?.until,
   };
 }
 
@@ -82,8 +82,8 @@ function withinWindows(
 }
 
 /** One that is skipped while on trial may be so because of that revision, and only the next can free it. */
-function wantsTurn({ assigned, standing, mark }: Member, wanted: string): boolean {
-  return assigned !== wanted && standing !== "unknown" && (standing !== "skipped" || !!mark);
+function wantsTurn({ assigned, standing, mark }: Member, desired: string): boolean {
+  return assigned !== desired && standing !== "unknown" && (standing !== "skipped" || !!mark);
 }
 
 function admission({ standing, mark }: Member, revision: string): Placement {
@@ -104,41 +104,43 @@ function settle(member: Member, { revision, mark }: Placement): Member {
 /** What needs no turn: a join, a repair, and the keeping of marks. */
 function ownPlacement(member: Member, input: RolloutInput): Placement {
   const { assigned, standing, report } = member;
-  const { wanted, lastFinished, isReturn } = input;
+  const { desired, lastFinished, isReturn } = input;
   const isEmpty = standing !== "unknown" && !report?.hasReleases;
-  if (isEmpty && (!assigned || (standing === "skipped" && assigned !== wanted)))
-    return { revision: isReturn ? wanted : (lastFinished ?? wanted) };
+  if (isEmpty && (!assigned || (standing === "skipped" && assigned !== desired)))
+    return { revision: isReturn ? desired : (lastFinished ?? desired) };
   const mark = markOf(member, input);
-  return mark === "failed" && assigned !== wanted ? { revision: wanted, mark: "repair" } : { revision: assigned, mark };
+  return mark === "failed" && assigned !== desired
+    ? { revision: desired, mark: "repair" }
+    : { revision: assigned, mark };
 }
 
 function markOf(
   { assigned, mark, standing }: Member,
-  { wanted, lastFinished, isReturn }: RolloutInput,
+  { desired, lastFinished, isReturn }: RolloutInput,
 ): Mark | undefined {
   if (!mark) return undefined;
   if (standing === "healthy") return assigned === lastFinished ? undefined : "trial";
   if (mark === "stuck" && standing === "stuck" && assigned === lastFinished) return undefined;
   // What a bad revision left broken must not stop the others on their way back.
-  const isOldDamage = mark === "repair" && isReturn && assigned === wanted;
+  const isOldDamage = mark === "repair" && isReturn && assigned === desired;
   return standing === "failing" && !isOldDamage ? "failed" : mark;
 }
 
-function isPending({ assigned, standing }: Member, wanted: string): boolean {
-  return assigned !== wanted && standing !== "skipped";
+function isPending({ assigned, standing }: Member, desired: string): boolean {
+  return assigned !== desired && standing !== "skipped";
 }
 
 /** A wait with no deadline at an earlier revision gives its slot up, or it could keep the fix from starting. */
-function holdsSlot({ assigned, mark, standing }: Member, wanted: string): boolean {
+function holdsSlot({ assigned, mark, standing }: Member, desired: string): boolean {
   if (!mark || mark === "failed") return false;
-  if (standing === "stuck") return assigned === wanted && mark !== "stuck";
+  if (standing === "stuck") return assigned === desired && mark !== "stuck";
   return standing === "progressing" || standing === "unknown";
 }
 
 /** One that is broken already needs no slot, and one that holds a slot keeps it. */
-function admit(due: readonly Member[], all: readonly Member[], { wanted, settings }: RolloutInput): Member[] {
-  const needsSlot = (member: Member): boolean => member.standing !== "failing" && !holdsSlot(member, wanted);
-  const free = slotCount(settings, all.length) - all.filter((member) => holdsSlot(member, wanted)).length;
+function admit(due: readonly Member[], all: readonly Member[], { desired, settings }: RolloutInput): Member[] {
+  const needsSlot = (member: Member): boolean => member.standing !== "failing" && !holdsSlot(member, desired);
+  const free = slotCount(settings, all.length) - all.filter((member) => holdsSlot(member, desired)).length;
   const inLine = due.filter(needsSlot).sort((a, b) => a.stage - b.stage);
   return [...due.filter((member) => !needsSlot(member)), ...inLine.slice(0, Math.max(0, free))];
 }
@@ -148,8 +150,8 @@ function firstOpenStage(
   stages: readonly Stage[],
   input: RolloutInput,
   now: number,
-): { index: number; obstacle?: RolloutBlocker } {
-  const { wanted, passed, isReturn } = input;
+): { index: number; blocker?: RolloutBlocker } {
+  const { desired, passed, isReturn } = input;
   for (const [index, { name, soakMs }] of stages.entries()) {
     const isLast = index === stages.length - 1;
     if (!isLast && passed.includes(name)) continue;
@@ -157,20 +159,20 @@ function firstOpenStage(
     const own = members.filter(({ stage }) => stage === index || isLast);
     const needsWitness = isLast
       ? !isReturn
-      : members.some(({ stage, assigned }) => stage > index && assigned !== wanted);
-    const obstacle = obstacleOf(own, { wanted, soakMs, needsWitness }, now);
-    if (obstacle) return { index, obstacle };
+      : members.some(({ stage, assigned }) => stage > index && assigned !== desired);
+    const blocker = blockerOf(own, { desired, soakMs, needsWitness }, now);
+    if (blocker) return { index, blocker };
   }
   return { index: stages.length };
 }
 
-function obstacleOf(
+function blockerOf(
   members: readonly Member[],
-  { wanted, soakMs, needsWitness }: { wanted: string; soakMs: number; needsWitness: boolean },
+  { desired, soakMs, needsWitness }: { desired: string; soakMs: number; needsWitness: boolean },
   now: number,
 ): RolloutBlocker | undefined {
-  if (members.some((member) => isPending(member, wanted) || holdsSlot(member, wanted))) return { state: "Updating" };
-  const updated = members.filter(({ assigned }) => assigned === wanted);
+  if (members.some((member) => isPending(member, desired) || holdsSlot(member, desired))) return { state: "Updating" };
+  const updated = members.filter(({ assigned }) => assigned === desired);
   const healthy = updated.filter(({ standing }) => standing === "healthy");
   if (healthy.length === 0) {
     const isComing = updated.some(({ standing }) => standing === "progressing" || standing === "unknown");
@@ -181,13 +183,13 @@ function obstacleOf(
   return soakMs > 0 && now < until ? { state: "Soaking", until } : undefined;
 }
 
-function countsOf(members: readonly Member[], wanted: string): RolloutCounts {
+function countsOf(members: readonly Member[], desired: string): RolloutCounts {
   const counts = { updated: 0, inFlight: 0, pending: 0, skipped: 0, failed: 0 };
   for (const member of members) {
-    if (member.assigned === wanted && member.mark === "failed") counts.failed++;
-    else if (holdsSlot(member, wanted)) counts.inFlight++;
+    if (member.assigned === desired && member.mark === "failed") counts.failed++;
+    else if (holdsSlot(member, desired)) counts.inFlight++;
     else if (member.standing === "skipped") counts.skipped++;
-    else counts[member.assigned === wanted ? "updated" : "pending"]++;
+    else counts[member.assigned === desired ? "updated" : "pending"]++;
   }
   return counts;
 }

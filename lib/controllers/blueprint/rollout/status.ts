@@ -13,17 +13,17 @@ export interface RolloutBlocker {
 export type RolloutCounts = Pick<RolloutStatus, "updated" | "inFlight" | "pending" | "skipped" | "failed">;
 
 export function rolloutStatusOf(
-  obstacle: RolloutBlocker | undefined,
+  blocker: RolloutBlocker | undefined,
   stage: Stage | undefined,
   counts: RolloutCounts,
   failed: readonly Member[],
 ): RolloutStatus {
   const status = {
-    state: obstacle?.state ?? "Finished",
-    stage: (obstacle && stage?.name) || undefined,
+    state: blocker?.state ?? "Finished",
+    stage: (blocker && stage?.name) || undefined,
     ...counts,
     // Rounded up to the second.
-    until: obstacle?.until === undefined ? undefined : timestamp(obstacle.until + 999),
+    until: blocker?.until === undefined ? undefined : timestamp(blocker.until + 999),
   } as const;
   return {
     ...status,

@@ -122,10 +122,10 @@ export function fieldsToTakeOver({ spec }: HelmRelease): Mapping {
 }
 
 /** The spec that the release will have once adopted. */
-export function specAfterAdoption(release: HelmRelease, wanted: Manifest): Mapping {
+export function specAfterAdoption(release: HelmRelease, desired: Manifest): Mapping {
   const without = (from: object | undefined, fields: string[]): Mapping =>
     Object.fromEntries(Object.entries(from ?? {}).filter(([key]) => !fields.includes(key)));
-  const declared = isMapping(wanted.spec) ? wanted.spec : {};
+  const declared = isMapping(desired.spec) ? desired.spec : {};
   const action = (name: "install" | "upgrade"): Mapping => ({
     ...without(release.spec[name], TAKEN_OVER_IN_ACTIONS),
     ...(declared[name] as Mapping),

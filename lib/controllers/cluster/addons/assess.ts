@@ -14,34 +14,34 @@ export function assessAddons(context: DecisionContext): Assessment[] {
   const { addons } = context.snapshot;
   const done = new Map<string, Assessment>();
   const assess = (addon: AddonView): Assessment => {
-    const needs = (): Assessment[] => addons.filter(({ name }) => addon.wanted?.needs.includes(name)).map(assess);
+    const needs = (): Assessment[] => addons.filter(({ name }) => addon.desired?.needs.includes(name)).map(assess);
     const assessment = done.get(addon.name) ?? assessDesired(addon, needs(), context);
     done.set(addon.name, assessment);
     return assessment;
   };
-  const wanted = addons.filter((addon) => addon.wanted).map(assess);
-  const leaving = addons.filter((addon) => !addon.wanted && (addon.live || addon.record));
-  return [...wanted, ...leaving.map((addon) => assessRemoval(addon, healthOf(addon, context), wanted, context))];
+  const desired = addons.filter((addon) => addon.desired).map(assess);
+  const leaving = addons.filter((addon) => !addon.desired && (addon.observed || addon.record));
+  return [...desired, ...leaving.map((addon) => assessRemoval(addon, healthOf(addon, context), desired, context))];
 }
 
 function healthOf(addon: AddonView, { now }: DecisionContext): Assessment["health"] {
-  return addon.live ? addonHealthOf(addon.live, addon.record?.status?.health, now) : manifestHealth(addon, now);
+  return addon.observed ? addonHealthOf(addon.observed, addon.record?.status?.health, now) : manifestHealth(addon, now);
 }
 
 function assessDesired(addon: AddonView, needs: readonly Assessment[], context: DecisionContext): Assessment {
   const { snapshot } = context;
-  const { wanted, live, installed } = addon;
+  const { desired, observed, installed } = addon;
   const health = healthOf(addon, context);
-  const { problem, release, manifest } = wanted ?? {};
+  const { problem, release, manifest } = desired ?? {};
   const stop = hardBlockerOf(addon, snapshot);
-  const isAsWanted = live ? live.asWanted : !!installed && installed.digest === manifest?.digest;
-  if (stop) return { ...unchanged(addon, stop, health), isCurrent: isAsWanted && !problem };
-  if ((manifest && live) || (release && installed)) return assessReplacement(addon, health, context);
+  const isUpToDate = observed ? observed.isUpToDate : !!installed && installed.digest === manifest?.digest;
+  if (stop) return { ...unchanged(addon, stop, health), isCurrent: isUpToDate && !problem };
+  if ((manifest && observed) || (release && installed)) return assessReplacement(addon, health, context);
 
   const precedingBlocker =
     snapshot.gate ??
     (release && snapshot.chartGate) ??
-    dependencyBlocker(needs, !!(live ?? installed ?? addon.predecessor));
+    dependencyBlocker(needs, !!(observed ?? installed ?? addon.predecessor));
   if (release) return assessRelease(addon, { release, health, precedingBlocker }, context);
   return manifest
     ? assessManifest(addon, { manifest, health, precedingBlocker }, context)
@@ -50,7 +50,7 @@ function assessDesired(addon: AddonView, needs: readonly Assessment[], context: 
 
 /** What keeps an addon from being written, even one that is already as wanted. */
 function hardBlockerOf(addon: AddonView, snapshot: ClusterSnapshot): PhaseStatus | undefined {
-  const problem = addon.wanted?.problem;
+  const problem = addon.desired?.problem;
   if (problem?.phase === "Unhealthy") return problem;
   return conflictBlocker(addon, snapshot.addons) ?? suspension(addon, snapshot) ?? problem;
 }

@@ -44,7 +44,7 @@ export type Blocker = PhaseStatus & Pick<Assessment, "root" | "held" | "replaces
 export interface DecisionContext {
   snapshot: ClusterSnapshot;
   now: number;
-  refusals: WriteErrors;
+  writeErrors: WriteErrors;
 }
 
 export function releaseRef({ objectName }: AddonView, { cluster }: ClusterSnapshot): Ref {

@@ -23,11 +23,11 @@ export function conflictBlocker(addon: AddonView, all: readonly AddonView[]): Ph
   return sharedObject(addon, others) ?? sharedRelease(addon, others);
 }
 
-function sharedRelease({ wanted }: AddonView, others: readonly AddonView[]): PhaseStatus | undefined {
-  const identity = wanted?.release?.identity;
+function sharedRelease({ desired }: AddonView, others: readonly AddonView[]): PhaseStatus | undefined {
+  const identity = desired?.release?.identity;
   const isSame = (other: Identity | undefined): boolean => !!identity && !!other && sameRelease(identity, other);
   const rival =
-    identity && others.find((other) => isSame(other.wanted?.release?.identity) || isSame(other.live?.identity));
+    identity && others.find((other) => isSame(other.desired?.release?.identity) || isSame(other.observed?.identity));
   if (!rival) return undefined;
   const release = `${identity.storageNamespace}/${identity.releaseName}`;
   return unhealthy(
@@ -37,11 +37,11 @@ function sharedRelease({ wanted }: AddonView, others: readonly AddonView[]): Pha
 }
 
 /** Two manifests may hold one object, as they often do a Namespace, if they say the same of it. */
-function sharedObject({ wanted }: AddonView, others: readonly AddonView[]): PhaseStatus | undefined {
+function sharedObject({ desired }: AddonView, others: readonly AddonView[]): PhaseStatus | undefined {
   const declared = (objects: DesiredObject[] = []): DesiredObject[] => objects.filter(({ isImplied }) => !isImplied);
-  const ours = new Map(declared(wanted?.manifest?.objects).map(({ ref, content }) => [objectId(ref), content]));
+  const ours = new Map(declared(desired?.manifest?.objects).map(({ ref, content }) => [objectId(ref), content]));
   for (const other of ours.size > 0 ? others : []) {
-    const shared = declared(other.wanted?.manifest?.objects).find(
+    const shared = declared(other.desired?.manifest?.objects).find(
       ({ ref, content }) => (ours.get(objectId(ref)) ?? content) !== content,
     );
     if (shared)
@@ -54,18 +54,18 @@ function sharedObject({ wanted }: AddonView, others: readonly AddonView[]): Phas
 }
 
 /** What would make Flux install it anew, as in "changing its chart from a to b". */
-export function reinstallReason(live: ObservedRelease, { identity, chart }: DesiredRelease): string | undefined {
+export function reinstallReason(observed: ObservedRelease, { identity, chart }: DesiredRelease): string | undefined {
   const place = ({ local }: Identity): string => (local ? "the hub" : "a remote cluster");
-  const isChartKnown = live.chartRef !== describe(chart) && chart.fetched;
+  const isChartKnown = observed.chartRef !== describe(chart) && chart.fetched;
   const changes = [
-    ["target", place(live.identity), place(identity)],
-    ["namespace", live.identity.targetNamespace, identity.targetNamespace],
-    ["releaseName", live.identity.releaseName, identity.releaseName],
-    live.identity.targetNamespace === identity.targetNamespace
-      ? ["storage namespace", live.identity.storageNamespace, identity.storageNamespace]
+    ["target", place(observed.identity), place(identity)],
+    ["namespace", observed.identity.targetNamespace, identity.targetNamespace],
+    ["releaseName", observed.identity.releaseName, identity.releaseName],
+    observed.identity.targetNamespace === identity.targetNamespace
+      ? ["storage namespace", observed.identity.storageNamespace, identity.storageNamespace]
       : [],
     isChartKnown
-      ? ["chart", live.chartName ?? "the present one", chart.chartName ?? `whatever ${describe(chart)} holds`]
+      ? ["chart", observed.chartName ?? "the present one", chart.chartName ?? `whatever ${describe(chart)} holds`]
       : [],
   ].filter(([, from, to]) => from !== to);
   return changes.length > 0
@@ -77,26 +77,29 @@ const takeOver = ({ targetNamespace, releaseName }: Pick<Identity, "targetNamesp
   `To take over that release, set namespace: ${targetNamespace} and chart.releaseName: ${releaseName}`;
 
 /** A renamed addon gets a new release name and namespace by default, and a second install would fight the first. */
-export function duplicateInstallBlocker({ wanted, stray }: AddonView, all: readonly AddonView[]): Blocker | undefined {
-  if (stray)
+export function duplicateInstallBlocker(
+  { desired, orphanedRelease }: AddonView,
+  all: readonly AddonView[],
+): Blocker | undefined {
+  if (orphanedRelease)
     return waiting(
       "ReinstallHeld",
-      `it still runs on the cluster, as ${stray.object} shows. ${takeOver(stray)}; else uninstall that first`,
+      `it still runs on the cluster, as ${orphanedRelease.object} shows. ${takeOver(orphanedRelease)}; else uninstall that first`,
     );
   const nameOf = ({ kind, name }: Ref): string => `${kind} ${name}`;
-  const declared = new Map(wanted?.manifest?.objects?.map(({ ref }) => [nameOf(ref), ref.namespace]));
-  const isTwin = ({ live, record, name }: AddonView): boolean =>
-    wanted?.release
-      ? !!live &&
-        live.chartName === wanted.release.chart.chartName &&
+  const declared = new Map(desired?.manifest?.objects?.map(({ ref }) => [nameOf(ref), ref.namespace]));
+  const isTwin = ({ observed, record, name }: AddonView): boolean =>
+    desired?.release
+      ? !!observed &&
+        observed.chartName === desired.release.chart.chartName &&
         !all.some(({ predecessor }) => predecessor === name)
       : !!record?.spec.manifest?.inventory.some(
           (ref) => (declared.get(nameOf(ref)) ?? ref.namespace) !== ref.namespace,
         );
-  const former = all.find((other) => other.departure === "implied" && isTwin(other));
+  const former = all.find((other) => other.removalReason === "implied" && isTwin(other));
   if (!former) return undefined;
-  const remedy = former.live
-    ? takeOver(former.live.identity)
+  const remedy = former.observed
+    ? takeOver(former.observed.identity)
     : `To take over its objects, set namespace: ${former.record?.spec.manifest?.namespace}`;
   return {
     ...waiting(
@@ -109,10 +112,10 @@ export function duplicateInstallBlocker({ wanted, stray }: AddonView, all: reado
 
 export function writeErrorBlocker(
   objects: readonly ({ kind: string; namespace?: string; name: string } | undefined)[],
-  { refusals }: { refusals: WriteErrors },
+  { writeErrors }: { writeErrors: WriteErrors },
 ): PhaseStatus | undefined {
-  const refused = objects.flatMap((object) => (object ? writeErrorKey(object) : [])).find((name) => refusals[name]);
-  return refused ? unhealthy("WriteRefused", `the hub refused ${refused}: ${refusals[refused]}`) : undefined;
+  const refused = objects.flatMap((object) => (object ? writeErrorKey(object) : [])).find((name) => writeErrors[name]);
+  return refused ? unhealthy("WriteRefused", `the hub refused ${refused}: ${writeErrors[refused]}`) : undefined;
 }
 
 /** The source nearest the origin that fails, since a chart's own error only repeats its repository's. */

@@ -21,11 +21,17 @@ export function freshHealth(digest: string, now: number): Health {
 }
 
 /** How the running release is doing. What was known of an earlier spec does not count. */
-export function addonHealthOf(live: RunningAddon, previous: Health | undefined, now: number): Health {
-  const before = previous?.digest === live.digest ? previous : undefined;
-  const { progress, ...phaseStatus } = check(live, before, now);
+export function addonHealthOf(observed: RunningAddon, previous: Health | undefined, now: number): Health {
+  const before = previous?.digest === observed.digest ? previous : undefined;
+  const { progress, ...phaseStatus } = check(observed, before, now);
   const wasAvailable = phaseStatus.phase === "Available" || (before?.wasAvailable ?? false);
-  return { ...phaseStatus, message: statusMessage(phaseStatus.message), digest: live.digest, wasAvailable, progress };
+  return {
+    ...phaseStatus,
+    message: statusMessage(phaseStatus.message),
+    digest: observed.digest,
+    wasAvailable,
+    progress,
+  };
 }
 
 /** When it turns Unhealthy unless something moves. */
@@ -35,8 +41,8 @@ export function deadlineOf({ phase, progress }: Health, timeout: string): number
 
 type PhaseWithProgress = PhaseStatus & Pick<Health, "progress">;
 
-function check(live: RunningAddon, before: Health | undefined, now: number): PhaseWithProgress {
-  const { state, look } = live;
+function check(observed: RunningAddon, before: Health | undefined, now: number): PhaseWithProgress {
+  const { state, targetState } = observed;
   if (state.is === "deleting") {
     return {
       phase: "Removing",
@@ -44,27 +50,27 @@ function check(live: RunningAddon, before: Health | undefined, now: number): Pha
       message: "its HelmRelease was deleted, and Flux is uninstalling it",
     };
   }
-  const pods = look.inspection?.blind ? undefined : look.inspection;
+  const pods = targetState.healthReport?.blind ? undefined : targetState.healthReport;
   if (state.is === "suspended") {
     return pods?.state === "failing"
       ? unhealthy(pods.reason, pods.message)
       : suspended("its HelmRelease is suspended: `flux resume helmrelease` lets it go on");
   }
   // Flux's word stands in for the pods' only where Flux waited for them, and still reaches them.
-  const fluxLostTouch = state.is === "applied" && state.trouble && look.obstacle;
-  if (!pods && (!live.fluxWaits || fluxLostTouch)) return { ...blindness(look), progress: before?.progress };
+  const fluxLostTouch = state.is === "applied" && state.trouble && targetState.accessError;
+  if (!pods && (!observed.fluxWaits || fluxLostTouch)) return { ...blindness(targetState), progress: before?.progress };
   if (state.is === "failed") return failure(state.trouble, pods);
   if (state.is === "applied" && (!pods || pods.state === "current"))
     return available(pods ? "all that it installed is ready" : "Flux reports it ready");
-  return unsettled(live, pods, before, now);
+  return unsettled(observed, pods, before, now);
 }
 
-function blindness({ obstacle, inspection }: RunningAddon["look"]): PhaseStatus {
+function blindness({ accessError, healthReport }: RunningAddon["targetState"]): PhaseStatus {
   return (
-    obstacle ??
+    accessError ??
     waiting(
       "WorkloadsUnchecked",
-      `Tender may not read ${inspection?.unchecked.join(", ")} on the cluster: allow it, or set readiness: Flux`,
+      `Tender may not read ${healthReport?.unchecked.join(", ")} on the cluster: allow it, or set readiness: Flux`,
     )
   );
 }
@@ -78,21 +84,21 @@ function failure({ reason, message }: Trouble, pods: HealthReport | undefined): 
 }
 
 function unsettled(
-  live: RunningAddon,
+  observed: RunningAddon,
   pods: HealthReport | undefined,
   before: Health | undefined,
   now: number,
 ): PhaseWithProgress {
-  const isApplied = live.state.is === "applied";
-  const ready = (isApplied ? 1 : 0) + (isApplied || live.fluxWaits ? (pods?.ready ?? 0) : 0);
+  const isApplied = observed.state.is === "applied";
+  const ready = (isApplied ? 1 : 0) + (isApplied || observed.fluxWaits ? (pods?.ready ?? 0) : 0);
   const standing = before?.progress && ready <= before.progress.ready ? before.progress : undefined;
   const progress = standing ?? { ready, at: new Date(now).toISOString() };
-  const { reason, message } = causeOf(live, pods);
+  const { reason, message } = causeOf(observed, pods);
   const isFailing = pods?.state === "failing";
 
   if (isFailing && before?.wasAvailable) return { ...unhealthy(reason, message), progress };
-  if (now - Date.parse(progress.at) >= durationMs(live.timeout))
-    return { ...timedOut(live, { reason, message }), progress };
+  if (now - Date.parse(progress.at) >= durationMs(observed.timeout))
+    return { ...timedOut(observed, { reason, message }), progress };
   // It takes progress, not a pod between two crashes or Flux between two tries, to end Unhealthy.
   if (before?.phase === "Unhealthy" && (standing || !isApplied)) return { ...phaseStatusOf(before), progress };
   return { ...progressing(reason, message), progress };

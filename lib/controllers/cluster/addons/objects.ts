@@ -35,13 +35,13 @@ export async function listAddonNames(hub: Reader, { metadata: cluster }: TargetC
 export async function readAllAddonObjects(
   { hub, isHurried }: Clients,
   { metadata: cluster, spec }: TargetCluster,
-  wanted: readonly BlueprintAddon[],
+  desired: readonly BlueprintAddon[],
   held: readonly string[],
 ): Promise<AddonObjects[]> {
-  const names = [...new Set([...wanted.map(({ name }) => name), ...held])];
+  const names = [...new Set([...desired.map(({ name }) => name), ...held])];
   const blank = names.map((name) => ({ name, objectName: addonObjectName(cluster.name, name) }));
   // A release that exists after all makes its create fail. Nothing does that for a manifest, or for another's Addon.
-  const isFirstInstall = held.length === 0 && !spec.adopt && wanted.every(({ chart }) => chart);
+  const isFirstInstall = held.length === 0 && !spec.adopt && desired.every(({ chart }) => chart);
   if (isHurried && isFirstInstall && !(await hasNamesake(hub, cluster, blank))) return blank;
   return Promise.all(names.map((name) => readAddonObjects(hub, cluster, name)));
 }

@@ -25,17 +25,18 @@ export function addonWrites(
 ): { object: Action[]; status: Action[] } {
   const { cluster } = snapshot;
   const { addon, health, root } = assessment;
-  const { record, live } = addon;
+  const { record, observed } = addon;
   if (addon.taken?.addonToo) return { object: [], status: [] };
   const ref = addonRef(addon, snapshot);
-  if (assessment.isGone) return { object: record ? [{ do: "delete", ref, over: record.version }] : [], status: [] };
+  if (assessment.isGone)
+    return { object: record ? [{ do: "delete", ref, precondition: record.version }] : [], status: [] };
 
   // With no owner reference: after a restore its UID would be stale, and the inventory would be collected.
   const spec = asStored(specOf(assessment, cluster));
   const labels = ownerLabels(cluster.name, addon.name, addon.blueprint);
   const body = { ...kinds.addon, metadata: { namespace: ref.namespace, name: ref.name, labels }, spec };
   const sameSpec = isDeepStrictEqual(record?.spec, spec);
-  const isAsWanted = sameSpec && contains(record?.labels, labels);
+  const isUpToDate = sameSpec && contains(record?.labels, labels);
 
   const subject = {
     ref,
@@ -46,11 +47,11 @@ export function addonWrites(
   const status: AddonStatus = {
     ...commonStatusOf(subject, assessment, conditionsOf(addon, cluster), now),
     root: root?.addon.name,
-    version: live?.chartVersion,
+    version: observed?.chartVersion,
     health,
   };
   return {
-    object: isAsWanted ? [] : [{ do: "apply", ref, body, over: record?.version }],
+    object: isUpToDate ? [] : [{ do: "apply", ref, body, precondition: record?.version }],
     status: statusWrite(subject, status),
   };
 }
@@ -59,15 +60,15 @@ export function addonWrites(
  * What must outlast the addon's entry in its Blueprint. The sources are there for the watcher, which finds by them
  * the clusters that a shared chart concerns.
  */
-function specOf({ addon: { name, wanted, record }, manifest }: Assessment, cluster: Cluster): AddonSpec {
-  const sources = wanted?.release && [wanted.release.chart, wanted.release.upstream ?? []].flat();
+function specOf({ addon: { name, desired, record }, manifest }: Assessment, cluster: Cluster): AddonSpec {
+  const sources = desired?.release && [desired.release.chart, desired.release.upstream ?? []].flat();
   return {
     cluster: cluster.name,
     addon: name,
-    needs: wanted && !wanted.problem ? wanted.needs : record?.spec.needs,
-    deletionPolicy: (wanted ?? record?.spec)?.deletionPolicy,
+    needs: desired && !desired.problem ? desired.needs : record?.spec.needs,
+    deletionPolicy: (desired ?? record?.spec)?.deletionPolicy,
     manifest,
-    sources: (wanted?.isManifest ? [] : (sources ?? record?.spec.sources ?? [])).map(({ kind, namespace, name }) => ({
+    sources: (desired?.isManifest ? [] : (sources ?? record?.spec.sources ?? [])).map(({ kind, namespace, name }) => ({
       kind,
       namespace,
       name,
@@ -76,71 +77,78 @@ function specOf({ addon: { name, wanted, record }, manifest }: Assessment, clust
 }
 
 function conditionsOf(
-  { name, wanted, live, installed, record, departure }: AddonView,
+  { name, desired, observed, installed, record, removalReason }: AddonView,
   cluster: Cluster,
 ): ExtraCondition[] {
-  const notes = [...(wanted?.notes ?? [])];
-  if (departure === "blueprintMissing") {
+  const extraConditions = [...(desired?.extraConditions ?? [])];
+  if (removalReason === "blueprintMissing") {
     const message = `its Blueprint is missing, so it stays. To uninstall it, set spec.addons.${name}.enabled: false on TargetCluster ${cluster.name}`;
-    notes.push({ type: "Retained", reason: "BlueprintMissing", message });
+    extraConditions.push({ type: "Retained", reason: "BlueprintMissing", message });
   }
   const source =
-    wanted?.release && (wanted.release.chart.fetched || live?.asWanted) ? failingSource(wanted.release) : undefined;
+    desired?.release && (desired.release.chart.fetched || observed?.isUpToDate)
+      ? failingSource(desired.release)
+      : undefined;
   if (source?.trouble)
-    notes.push({
+    extraConditions.push({
       type: "SourceFailing",
       reason: source.trouble.reason,
       message: sourceTrouble(source, cluster.namespace),
     });
-  const { failure, digest } = wanted?.manifest ?? {};
+  const { failure, digest } = desired?.manifest ?? {};
   if (failure && installed?.digest === digest) {
-    notes.push({
+    extraConditions.push({
       type: "SourceFailing",
       reason: "ManifestUnavailable",
-      message: `drift is not corrected: ${wanted?.sourceField}.url: ${failure.message}`,
+      message: `drift is not corrected: ${desired?.sourceField}.url: ${failure.message}`,
     });
   }
-  if (live) return [...notes, ...releaseConditions(live), ...hookCondition(live, record)];
-  return installed ? [...notes, ...releaseConditions({ ...installed, state: { is: "applied" } })] : notes;
+  if (observed) return [...extraConditions, ...releaseConditions(observed), ...hookCondition(observed, record)];
+  return installed
+    ? [...extraConditions, ...releaseConditions({ ...installed, state: { is: "applied" } })]
+    : extraConditions;
 }
 
 function releaseConditions({
   state,
-  look: { inspection, obstacle },
+  targetState: { healthReport, accessError },
   fluxWaits,
 }: Omit<RunningAddon, "timeout">): ExtraCondition[] {
-  const notes: ExtraCondition[] = [];
-  if (state.is === "applied" && state.trouble && !obstacle) {
+  const extraConditions: ExtraCondition[] = [];
+  if (state.is === "applied" && state.trouble && !accessError) {
     // Flux quotes the source here, which may be in another namespace.
     const message = state.trouble.reason === "SourceNotReady" ? "its source is not ready" : state.trouble.message;
-    notes.push({ type: "FluxFailing", reason: state.trouble.reason, message });
+    extraConditions.push({ type: "FluxFailing", reason: state.trouble.reason, message });
   }
-  if (obstacle && fluxWaits) {
-    notes.push({
+  if (accessError && fluxWaits) {
+    extraConditions.push({
       type: "Unchecked",
-      reason: obstacle.reason,
+      reason: accessError.reason,
       message: "Tender cannot read the cluster, so the phase follows Flux",
     });
   }
-  if (inspection?.unchecked.length) {
-    notes.push({
+  if (healthReport?.unchecked.length) {
+    extraConditions.push({
       type: "Unchecked",
       reason: "Forbidden",
-      message: `Tender may not read ${inspection.unchecked.join(", ")} on the cluster`,
+      message: `Tender may not read ${healthReport.unchecked.join(", ")} on the cluster`,
     });
   }
-  if (inspection?.silentNodes?.length) {
-    notes.push({
+  if (healthReport?.silentNodes?.length) {
+    extraConditions.push({
       type: "SilentNodes",
       reason: "NotCounted",
-      message: `pods on silent nodes are not counted: ${someOf(inspection.silentNodes)}`,
+      message: `pods on silent nodes are not counted: ${someOf(healthReport.silentNodes)}`,
     });
   }
-  return notes;
+  return extraConditions;
 }
 
 /** Flux retries a failed install by an upgrade, which runs none of the install's hooks. Only a reinstall would. */
-function hookCondition({ state, look, revision }: ObservedRelease, record: AddonView["record"]): ExtraCondition[] {
+function hookCondition(
+  { state, targetState, revision }: ObservedRelease,
+  record: AddonView["record"],
+): ExtraCondition[] {
   const type = "InstallHookFailed";
   const earlier = conditionOf(record?.status, type);
   const isHookFailure =
@@ -148,7 +156,7 @@ function hookCondition({ state, look, revision }: ObservedRelease, record: Addon
   const isReinstalled = state.is === "applied" && revision <= 1;
   if (earlier && !isReinstalled) return [{ type, reason: earlier.reason, message: earlier.message }];
   if (!isHookFailure) return [];
-  const hook = look.inspection?.hook?.state === "current" ? undefined : look.inspection?.hook;
+  const hook = targetState.healthReport?.hook?.state === "current" ? undefined : targetState.healthReport?.hook;
   const message = `${hook?.message ?? helmsWords(state.trouble.message)}. A retry is an upgrade and runs no install hook: check that its work is done`;
   return [{ type, reason: "HookFailed", message }];
 }

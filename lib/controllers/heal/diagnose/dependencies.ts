@@ -27,7 +27,7 @@ export function traceDependencies(index: ReleaseIndex): Map<string, Blockage> {
   const blockages = new Map<string, Blockage>();
   for (const release of held) {
     const cycle = cycles.get(idOf(release));
-    blockages.set(idOf(release), cycle ? { is: "cycle", cycle } : firstObstacle(release, index));
+    blockages.set(idOf(release), cycle ? { is: "cycle", cycle } : firstBlocker(release, index));
   }
 
   const rooted = new Set<Blockage>();
@@ -44,7 +44,7 @@ export function traceDependencies(index: ReleaseIndex): Map<string, Blockage> {
   return blockages;
 }
 
-function firstObstacle(release: HelmRelease, index: ReleaseIndex): Blockage {
+function firstBlocker(release: HelmRelease, index: ReleaseIndex): Blockage {
   const message = conditionOf(release.status, "Ready")?.message ?? "";
   for (const id of dependenciesOf(release).map(fullName)) {
     const dependency = index.get(id);

@@ -25,21 +25,21 @@ import { diagnosePrerequisite } from "./prerequisite.ts";
 export const NOTICED_WITHIN_MS = 60_000;
 
 /** One named cause for a release. The order is that of Flux's own pass. */
-export function diagnose(facts: Evidence, now: number): Diagnosis {
-  const { release } = facts;
+export function diagnose(evidence: Evidence, now: number): Diagnosis {
+  const { release } = evidence;
   if (release.metadata.deletionTimestamp) return deletion(release);
   if (release.spec.suspend) return suspension(release);
-  if (isUnseen(release)) return unseen(facts, now);
+  if (isUnseen(release)) return unseen(evidence, now);
 
   const unmet = unmetPrerequisite(release);
-  if (unmet) return diagnosePrerequisite(facts, unmet);
-  if (isReadyForFlux(release)) return ready(facts);
+  if (unmet) return diagnosePrerequisite(evidence, unmet);
+  if (isReadyForFlux(release)) return ready(evidence);
 
   const running = runningAction(release);
-  if (running && now - running.since >= maxWaitMs(release)) return overdue(facts, running.action);
+  if (running && now - running.since >= maxWaitMs(release)) return overdue(evidence, running.action);
   const failure = lastFailure(release);
-  if (failure !== undefined) return diagnoseFailure(facts, failure, now);
-  return drift(release) ?? underWay(facts);
+  if (failure !== undefined) return diagnoseFailure(evidence, failure, now);
+  return drift(release) ?? underWay(evidence);
 }
 
 /** When the present trouble began, as nearly as the release tells. */
@@ -127,7 +127,7 @@ function ready({ release, pods }: Evidence): Diagnosis {
 
 function overdue({ release, pods }: Evidence, action: string): Diagnosis {
   const summary = `Flux says that its ${action} is running, long past the timeout.`;
-  if (pods?.state === "current" && pods.judged > 0)
+  if (pods?.state === "current" && pods.checked > 0)
     return { cause: "ActionOverdue", summary: `${summary} The pods are healthy.`, advice: forceAdvice(release) };
   const detail = pods && pods.state !== "current" ? ` Also, ${pods.message}.` : "";
   return {

@@ -86,8 +86,8 @@ export function unknown(release: HelmRelease, message: string): Diagnosis {
   };
 }
 
-export function diagnoseFailure(facts: Evidence, message: string, now: number): Diagnosis {
-  const { release } = facts;
+export function diagnoseFailure(evidence: Evidence, message: string, now: number): Diagnosis {
+  const { release } = evidence;
   const failure = classify(message);
   const words = helmsWords(message);
   if (failure.is === "permanent") {
@@ -100,7 +100,7 @@ export function diagnoseFailure(facts: Evidence, message: string, now: number): 
       advice: failure.advice,
     };
   }
-  return byRemediation(release, words) ?? byKind(facts, failure, words, now);
+  return byRemediation(release, words) ?? byKind(evidence, failure, words, now);
 }
 
 /** After a rollback or an uninstall, the pods that are there are not the ones that failed. */
@@ -147,22 +147,22 @@ function byRemediation(release: HelmRelease, words: string): Diagnosis | undefin
 }
 
 function byKind(
-  facts: Evidence,
+  evidence: Evidence,
   failure: Exclude<Failure, { is: "permanent" }>,
   words: string,
   now: number,
 ): Diagnosis {
-  const { release, cleared } = facts;
+  const { release, cleared } = evidence;
   switch (failure.is) {
     case "timeout":
-      return timeout(facts, words);
+      return timeout(evidence, words);
     case "hook":
-      return hook(facts, failure.timedOut, words);
+      return hook(evidence, failure.timedOut, words);
     case "webhook":
-      return webhook(facts, failure, words);
+      return webhook(evidence, failure, words);
     case "credentials":
     case "unreachable":
-      return targetTrouble(facts, failure.is, words);
+      return targetTrouble(evidence, failure.is, words);
     case "unserved": {
       const kind = `the kind ${failure.kind}${failure.apiVersion ? ` (${failure.apiVersion})` : ""}`;
       if (cleared)
@@ -187,7 +187,7 @@ function byKind(
       };
     }
     case "test": {
-      const pod = facts.pods?.hook?.state === "failing" ? ` ${facts.pods.hook.message}.` : "";
+      const pod = evidence.pods?.hook?.state === "failing" ? ` ${evidence.pods.hook.message}.` : "";
       return {
         cause: "TestFailed",
         summary: `A Helm test failed: ${words}.${pod}`,
@@ -203,7 +203,7 @@ function timeout({ release, pods }: Evidence, words: string): Diagnosis {
   const lead = `Its ${lastAction(release)} ran into the timeout`;
   if (pods?.hook && pods.hook.state !== "current") return byHook(lead, pods.hook);
   if (pods && pods.state !== "current") return byPods(lead, pods);
-  const isWhole = pods && pods.judged > 0 && !pods.unchecked.some((kind) => words.includes(`${kind}/`));
+  const isWhole = pods && pods.checked > 0 && !pods.unchecked.some((kind) => words.includes(`${kind}/`));
   if (isWhole)
     return { cause: "PodsRecovered", summary: `${lead}, but its pods are healthy now.`, advice: forceAdvice(release) };
   return {

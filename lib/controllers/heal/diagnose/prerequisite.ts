@@ -23,17 +23,17 @@ const cleared = (release: TrimmedRelease, summary: string, clue: string): Diagno
 });
 
 export function diagnosePrerequisite(
-  facts: Evidence,
+  evidence: Evidence,
   { reason, message }: { reason: string; message: string },
 ): Diagnosis {
-  const { release } = facts;
+  const { release } = evidence;
   switch (reason) {
     case "DependencyNotReady":
-      return dependency(facts, message);
+      return dependency(evidence, message);
     case "SourceNotReady":
     case "HelmChartNotReady":
     case "ArtifactFailed":
-      return source(facts, message);
+      return source(evidence, message);
     case "ChartMutateError":
       return {
         cause: "ChartInvalid",
@@ -41,9 +41,9 @@ export function diagnosePrerequisite(
         advice: "Publish the chart under a tag that equals its version, or pin another.",
       };
     case "ValuesError":
-      return values(facts, message);
+      return values(evidence, message);
     case "RESTClientError":
-      return kubeconfig(facts, message);
+      return kubeconfig(evidence, message);
     case "AccessDenied":
     case "InvalidCELExpression":
       return {
@@ -52,7 +52,7 @@ export function diagnosePrerequisite(
         advice: `Mend that with \`kubectl edit ${argsOf(release)}\`, or change the controller's flags.`,
       };
     default:
-      return storage(facts, message);
+      return storage(evidence, message);
   }
 }
 
@@ -139,7 +139,7 @@ function source({ release, source: chart, upstream }: Evidence, message: string)
 
 /** The chart, its version and its repository, as far as they are known and may be told. */
 function chartReference({ release, source: chart, upstream }: Evidence): string {
-  const [own, origin] = [chart, upstream].map((facts) => (facts?.quotable ? facts : undefined));
+  const [own, origin] = [chart, upstream].map((evidence) => (evidence?.quotable ? evidence : undefined));
   const { chart: name, version } = release.spec.chart?.spec ?? own ?? {};
   const place = origin?.url ?? own?.url ?? (upstream && describe(upstream));
   return [name ? `chart ${name}` : "its chart", version && `version ${version}`, place && `from ${place}`]
@@ -148,15 +148,15 @@ function chartReference({ release, source: chart, upstream }: Evidence): string 
 }
 
 function sourceFailure(
-  facts: Evidence,
+  evidence: Evidence,
   failing: SourceEvidence | undefined,
   trouble: { reason: string; message: string },
 ): Diagnosis | undefined {
-  const { source: chart, upstream } = facts;
+  const { source: chart, upstream } = evidence;
   const words = failing
     ? `${describe(failing)} says: ${failing.quotable ? trouble.message : trouble.reason}`
     : trouble.message;
-  const summary = `Flux cannot fetch ${chartReference(facts)}. ${words}`;
+  const summary = `Flux cannot fetch ${chartReference(evidence)}. ${words}`;
   const again = failing ? ` Then run \`flux reconcile ${sourceArgs(failing)}\`.` : "";
   const text = `${trouble.reason} ${trouble.message}`;
 
@@ -228,18 +228,19 @@ function kubeconfig({ release, cleared: isUsable }: Evidence, message: string): 
 }
 
 /** Reading Helm's storage is Flux's first call to the target. */
-function storage(facts: Evidence, message: string): Diagnosis {
+function storage(evidence: Evidence, message: string): Diagnosis {
   const failure = classify(message);
   const words = message.replace(
     /^Could not determine release state: (failed to retrieve last release from storage: )?(query: failed to query with labels: )?/,
     "",
   );
   if (failure.is === "permanent" && failure.cause === "UninstallInterrupted")
-    return interruptedUninstall(facts.release);
+    return interruptedUninstall(evidence.release);
   // That the cluster answers says nothing about rights.
-  if (ERROR_PATTERNS.forbidden.test(message)) return targetTrouble({ ...facts, cleared: false }, "credentials", words);
-  if (failure.is === "credentials") return targetTrouble(facts, "credentials", words);
+  if (ERROR_PATTERNS.forbidden.test(message))
+    return targetTrouble({ ...evidence, cleared: false }, "credentials", words);
+  if (failure.is === "credentials") return targetTrouble(evidence, "credentials", words);
   const isSilence =
     failure.is === "unreachable" || failure.is === "timeout" || ERROR_PATTERNS.storageQuery.test(message);
-  return isSilence ? targetTrouble(facts, "unreachable", words) : unknown(facts.release, message);
+  return isSilence ? targetTrouble(evidence, "unreachable", words) : unknown(evidence.release, message);
 }

@@ -51,8 +51,8 @@ export async function indexWithDependencies(
   const index = new Map<string, HelmRelease | null>(releases.map((release) => [idOf(release), release]));
   const asked = new Set(index.keys());
   for (const release of index.values()) {
-    const wanted = release && waitsForDependencies(release) ? dependenciesOf(release) : [];
-    const fresh = wanted.filter(
+    const desired = release && waitsForDependencies(release) ? dependenciesOf(release) : [];
+    const fresh = desired.filter(
       (each) => !asked.has(fullName(each)) && asked.add(fullName(each)).size <= releases.length + limit,
     );
     await Promise.all(

@@ -44,13 +44,13 @@ const STEPS = {
 
 /** From a cause to what is done now, within the limits and never at the risk of an uninstall. */
 export function planRemediation(
-  facts: Evidence,
+  evidence: Evidence,
   diagnosis: Diagnosis,
   limits: RemediationLimits,
   now: number,
 ): Remediation {
   const rule: Rule = CAUSES[diagnosis.cause];
-  const planner = new RemediationPlanner(facts, diagnosis, now);
+  const planner = new RemediationPlanner(evidence, diagnosis, now);
   switch (rule.response) {
     case "None":
       return { action: "None", advice: "" };
@@ -68,12 +68,12 @@ export function planRemediation(
 }
 
 class RemediationPlanner {
-  readonly #facts: Evidence;
+  readonly #evidence: Evidence;
   readonly #diagnosis: Diagnosis;
   readonly #now: number;
 
-  constructor(facts: Evidence, diagnosis: Diagnosis, now: number) {
-    this.#facts = facts;
+  constructor(evidence: Evidence, diagnosis: Diagnosis, now: number) {
+    this.#evidence = evidence;
     this.#diagnosis = diagnosis;
     this.#now = now;
   }
@@ -82,15 +82,15 @@ class RemediationPlanner {
     return { action: "Person", advice: `${why} ${this.#diagnosis.advice}`.trim() };
   }
 
-  wait(advice: string, since = this.#diagnosis.since ?? stuckSince(this.#facts.release)): Remediation {
-    const until = since + maxWaitMs(this.#facts.release);
+  wait(advice: string, since = this.#diagnosis.since ?? stuckSince(this.#evidence.release)): Remediation {
+    const until = since + maxWaitMs(this.#evidence.release);
     return this.#now < until
       ? { action: "Wait", advice, until }
       : this.person(`This has lasted since ${timestamp(since)}.`);
   }
 
   resume(afterMs: number | undefined): Remediation {
-    const since = this.#facts.release.suspension?.since;
+    const since = this.#evidence.release.suspension?.since;
     const risk = this.#risk();
     if (risk) return this.person(`Take care: Flux could uninstall it once resumed, because ${risk}.`);
     if (afterMs === undefined || since === undefined) return this.person();
@@ -101,7 +101,7 @@ class RemediationPlanner {
 
   /** Not during an action: Flux would finish that pass by the old spec, and could still uninstall in it. */
   stopLoop(): Remediation {
-    const { release } = this.#facts;
+    const { release } = this.#evidence;
     const spec = { ...release.spec, ...RETRY_IN_PLACE };
     if (this.#risk({ ...release, spec })) return this.person();
     if (runningAction(release)) return this.wait("Tender stops the loop when this lap ends.", this.#now);
@@ -112,15 +112,15 @@ class RemediationPlanner {
   }
 
   retry(rule: Rule, maxAttempts: number): Remediation {
-    const { release } = this.#facts;
+    const { release } = this.#evidence;
     const { cause, clue } = this.#diagnosis;
     const source =
       rule.response === "NudgeSource"
-        ? [this.#facts.upstream, this.#facts.source].find((each) => each?.trouble)
+        ? [this.#evidence.upstream, this.#evidence.source].find((each) => each?.trouble)
         : undefined;
     const needsForce = cause === "ActionOverdue" || (!unmetPrerequisite(release) && hasGivenUp(release));
-    const obstacle = this.#obstacle(needsForce, source);
-    if (obstacle) return obstacle;
+    const blocker = this.#blocker(needsForce, source);
+    if (blocker) return blocker;
 
     const turn = nextAttempt(release, digest([cause, clue], 8), maxAttempts, this.#now);
     if (turn.is === "never") return this.person(`Tender gave up after ${count(turn.attempts, "attempt")}.`);
@@ -136,8 +136,8 @@ class RemediationPlanner {
     };
   }
 
-  #obstacle(needsForce: boolean, source: SourceEvidence | undefined): Remediation | undefined {
-    const { release } = this.#facts;
+  #blocker(needsForce: boolean, source: SourceEvidence | undefined): Remediation | undefined {
+    const { release } = this.#evidence;
     const running = runningAction(release);
     if (running && this.#diagnosis.cause !== "ActionOverdue") return this.wait("A retry is running.", running.since);
     const risk = this.#risk();
@@ -157,8 +157,8 @@ class RemediationPlanner {
     );
   }
 
-  #risk(release = this.#facts.release): string | undefined {
-    const { source } = this.#facts;
+  #risk(release = this.#evidence.release): string | undefined {
+    const { source } = this.#evidence;
     const declared = release.spec.chart?.spec;
     // A chart in Git is named by its path, and only the HelmChart knows what Chart.yaml says.
     return uninstallRisk(

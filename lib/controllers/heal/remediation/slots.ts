@@ -64,7 +64,7 @@ export function claimSlot({ version, held }: Slots, claim: SlotClaim, limit: num
   return {
     do: "apply",
     ref: SLOTS,
-    over: version,
+    precondition: version,
     body: { ...kinds.configMap, metadata, data: { claims: JSON.stringify([...others, claim]) } },
   };
 }

@@ -23,7 +23,7 @@ export const blueprintSnapshot = {
     progress: keep("v", "revision", "passed"),
     ledger: keep("v", "granting", "unasked", "overflowed", "approvals"),
   },
-  wanted: storedAs("wanted", "keep"),
+  desired: storedAs("wanted", "keep"),
   revisions: { ...keep("name", "finished"), version },
   clusters: {
     ...named,

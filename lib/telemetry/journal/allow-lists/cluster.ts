@@ -19,33 +19,33 @@ import {
 const identity = keep("local", "storageNamespace", "targetNamespace", "releaseName");
 
 const targetStateFields = {
-  inspection: storedAs("inspection", healthReport),
-  obstacle: storedAs("obstacle", phaseStatus),
+  healthReport: storedAs("inspection", healthReport),
+  accessError: storedAs("obstacle", phaseStatus),
 } satisfies AllowList<TargetState>;
 
 const addon = {
   ...keep("name", "objectName", "orphans", "predecessor"),
-  wanted: storedAs("wanted", {
+  desired: storedAs("wanted", {
     ...keep("sourceField", "isManifest", "deletionPolicy", "needs"),
     blueprint: named,
     problem: phaseStatus,
-    notes: storedAs("notes", { ...trouble, type: "keep" }),
+    extraConditions: storedAs("notes", { ...trouble, type: "keep" }),
     release: { digest: "keep", identity, chart: sourceState, upstream: sourceState },
     manifest: {
       ...keep("digest", "namespace", "keepsDrift", "timeout", "unserved", "local"),
       objects: { ...keep("content", "body", "drifted", "isImplied"), ref, version },
       failure: { message: "sentence", isInvalid: "keep" },
-      obstacle: storedAs("obstacle", phaseStatus),
+      accessError: storedAs("obstacle", phaseStatus),
       toPin: keep("annotation", "digest"),
       ownPin: keep("of", "digest"),
     },
   }),
-  live: storedAs("live", {
+  observed: storedAs("live", {
     ...keep("digest", "timeout", "fluxWaits", "unseen", "createdAt", "deletedAt", "finalizers", "revision"),
     ...keep("chartRef", "chartName", "chartVersion", "isRunningAction", "isOrphaned"),
-    asWanted: storedAs("asWanted", "keep"),
+    isUpToDate: storedAs("asWanted", "keep"),
     state: { is: "keep", trouble },
-    look: storedAs("look", targetStateFields),
+    targetState: storedAs("look", targetStateFields),
     version,
     identity,
     uninstallError: "sentence",
@@ -54,13 +54,13 @@ const addon = {
   installed: {
     digest: "keep",
     applied: keep("v", "serial", "at", "lacking"),
-    look: storedAs("look", targetStateFields),
+    targetState: storedAs("look", targetStateFields),
     surplus: { ref, version, isTerminating: "keep" },
   },
   record: { ...keep("generation", "createdAt"), version, labels: "labels", spec: addonSpec, status: addonStatus },
   blueprint: named,
-  departure: storedAs("departure", "keep"),
-  stray: storedAs("stray", keep("releaseName", "targetNamespace", "object")),
+  removalReason: storedAs("departure", "keep"),
+  orphanedRelease: storedAs("stray", keep("releaseName", "targetNamespace", "object")),
   taken: keep("by", "addonToo"),
 } satisfies AllowList<AddonView>;
 

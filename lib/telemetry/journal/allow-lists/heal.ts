@@ -48,7 +48,7 @@ const source = {
 
 export const healSnapshot = {
   ...keep("maxForced", "isAnnounced"),
-  facts: storedAs("facts", {
+  evidence: storedAs("facts", {
     ...keep("cleared", "workersHeldBy"),
     release,
     blockage: keep("is", "on", "root", "dependency", "cycle"),
@@ -62,7 +62,7 @@ export const healSnapshot = {
 
 export const healDecision = {
   diagnosis: { ...keep("cause", "since"), summary: "sentence", advice: "sentence", clue: "sentence" },
-  prescription: storedAs("prescription", {
+  remediation: storedAs("prescription", {
     ...keep("action", "until"),
     advice: "sentence",
     source,

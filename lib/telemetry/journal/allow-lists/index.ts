@@ -61,7 +61,7 @@ const written = {
 const action = {
   ...keep("do", "on", "name", "isRewording"),
   ref,
-  over: storedAs("over", version),
+  precondition: storedAs("over", version),
   about: version,
   body: written,
   patch: written,
@@ -72,7 +72,7 @@ const action = {
 const decision = {
   steps: action,
   canWaitFrom: "keep",
-  lookAgainMs: storedAs("lookAgainMs", "keep"),
+  requeueAfterMs: storedAs("lookAgainMs", "keep"),
 } satisfies AllowList<Decision>;
 
 export const DECISION_FIELDS: Fields = { ...decision, ...healDecision };

@@ -93,7 +93,7 @@ const checkResult = { ...trouble, ...keep("state", "ready", "since", "silentNode
 export const healthReport = {
   ...checkResult,
   ...keep("unchecked", "blind"),
-  judged: storedAs("judged", "keep"),
+  checked: storedAs("judged", "keep"),
   hook: checkResult,
 } satisfies AllowList<HealthReport>;
 

@@ -20,8 +20,8 @@ import { approvalAdvice, heldChange, mayUninstall } from "../removal/approval.ts
 
 const APPLYING: Trouble = { reason: "Applying", message: "its objects are being applied" };
 const NOTHING_SEEN = {
-  inspection: { state: "current", reason: "", message: "", ready: 0, unchecked: [], blind: false, judged: 0 },
-} satisfies InstalledManifest["look"];
+  healthReport: { state: "current", reason: "", message: "", ready: 0, unchecked: [], blind: false, checked: 0 },
+} satisfies InstalledManifest["targetState"];
 
 interface Given {
   manifest: DesiredManifest;
@@ -32,11 +32,11 @@ interface Given {
 
 type Known = DesiredManifest & { digest: string; objects: DesiredObject[] };
 
-export function manifestHealth({ installed, wanted, record }: AddonView, now: number): Health | undefined {
+export function manifestHealth({ installed, desired, record }: AddonView, now: number): Health | undefined {
   if (!installed) return undefined;
   const state: ReleaseState = installed.applied ? { is: "applied" } : { is: "pending", trouble: APPLYING };
   return addonHealthOf(
-    { ...installed, state, timeout: wanted?.manifest?.timeout ?? DEFAULT_TIMEOUT },
+    { ...installed, state, timeout: desired?.manifest?.timeout ?? DEFAULT_TIMEOUT },
     record?.status?.health,
     now,
   );
@@ -47,23 +47,23 @@ export function assessManifest(
   { manifest, health, precedingBlocker }: Given,
   context: DecisionContext,
 ): Assessment {
-  const { installed, wanted } = addon;
-  const { digest, objects, failure, obstacle } = manifest;
-  const isAsWanted = installed?.applied?.lacking.length === 0 && installed.digest === digest;
+  const { installed, desired } = addon;
+  const { digest, objects, failure, accessError } = manifest;
+  const isUpToDate = installed?.applied?.lacking.length === 0 && installed.digest === digest;
   const stays = (blocker: Blocker | undefined): Assessment => ({
-    ...unchanged(addon, isAsWanted ? undefined : blocker, health),
-    isCurrent: isAsWanted,
+    ...unchanged(addon, isUpToDate ? undefined : blocker, health),
+    isCurrent: isUpToDate,
   });
   if (failure)
     return stays(
       unhealthy(
         failure.isInvalid ? "InvalidManifest" : "ManifestUnavailable",
-        `${wanted?.sourceField}.url: ${failure.message}`,
+        `${desired?.sourceField}.url: ${failure.message}`,
       ),
     );
   // Drift is corrected whatever its dependencies do, but not through a closed gate.
-  const blocker = isAsWanted ? context.snapshot.gate : precedingBlocker;
-  if (blocker || !objects || !digest) return stays(blocker ?? obstacle);
+  const blocker = isUpToDate ? context.snapshot.gate : precedingBlocker;
+  if (blocker || !objects || !digest) return stays(blocker ?? accessError);
 
   const known = { ...manifest, digest, objects };
   const pin = pinWrite(addon, manifest, context);
@@ -97,7 +97,7 @@ function converge(
   { health, pin }: { health?: Health; pin: Action[] },
   context: DecisionContext,
 ): Assessment {
-  const { snapshot, now, refusals } = context;
+  const { snapshot, now, writeErrors } = context;
   const { digest, unserved } = manifest;
   const { installed, record } = addon;
   const applied = installed?.digest === digest ? installed.applied : undefined;
@@ -106,7 +106,7 @@ function converge(
   const surplus = isWhole ? deletable(addon, context) : undefined;
   const recorded = inventoryAfter(addon, manifest, surplus);
 
-  const refusalOf = ({ ref }: { ref: Ref }): string | undefined => refusals[writeErrorKey(ref, "target")];
+  const refusalOf = ({ ref }: { ref: Ref }): string | undefined => writeErrors[writeErrorKey(ref, "target")];
   const lacking = [...unserved, ...due.filter(refusalOf).map(({ ref }) => objectId(ref))];
   const annotations = {
     [ANNOTATIONS.applied]: JSON.stringify({ v: 1, serial: recorded.serial, at: timestamp(now), lacking }),
@@ -114,7 +114,7 @@ function converge(
   const confirmation: Action = {
     do: "patch",
     ref: addonRef(addon, snapshot),
-    over: record?.version,
+    precondition: record?.version,
     patch: { metadata: { annotations } },
   };
   const writes = {
@@ -153,7 +153,7 @@ function refusedHealth({ record }: AddonView, { digest, timeout }: Known, messag
   const trouble = { reason: "ApplyFailed", message };
   const mayPass = classify(message).is === "webhook" || ERROR_PATTERNS.serverTrouble.test(message);
   return addonHealthOf(
-    { digest, timeout, look: NOTHING_SEEN, state: { is: mayPass ? "pending" : "failed", trouble } },
+    { digest, timeout, targetState: NOTHING_SEEN, state: { is: mayPass ? "pending" : "failed", trouble } },
     record?.status?.health,
     now,
   );
@@ -167,13 +167,13 @@ const applyOf = ({ ref, body, version }: DesiredObject): Action => ({
   on: "target",
   ref,
   body: { sealed: body },
-  over: version,
+  precondition: version,
 });
 
 export function deletions(objects: NonNullable<InstalledManifest["surplus"]>): Action[] {
   return objects
     .filter(({ isTerminating }) => !isTerminating)
-    .map(({ ref, version }) => ({ do: "delete", on: "target", ref, over: version }));
+    .map(({ ref, version }) => ({ do: "delete", on: "target", ref, precondition: version }));
 }
 
 /**
@@ -181,15 +181,19 @@ export function deletions(objects: NonNullable<InstalledManifest["surplus"]>): A
  * Undefined while the objects of any wanted manifest are unknown: they could be these.
  */
 export function deletable(addon: AddonView, { snapshot }: DecisionContext): InstalledManifest["surplus"] {
-  const others = snapshot.addons.filter((other) => other !== addon && (other.wanted || !mayUninstall(other, snapshot)));
-  const isUnknown = ({ wanted, installed }: AddonView): boolean =>
-    !!wanted?.isManifest && !wanted.manifest?.objects && (!installed || installed.digest !== wanted.manifest?.digest);
+  const others = snapshot.addons.filter(
+    (other) => other !== addon && (other.desired || !mayUninstall(other, snapshot)),
+  );
+  const isUnknown = ({ desired, installed }: AddonView): boolean =>
+    !!desired?.isManifest &&
+    !desired.manifest?.objects &&
+    (!installed || installed.digest !== desired.manifest?.digest);
   if (!snapshot.complete || others.some(isUnknown)) return undefined;
   const claimed = new Set(
     others
       .flatMap(
-        ({ wanted, record }) =>
-          wanted?.manifest?.objects?.map(({ ref }) => ref) ?? record?.spec.manifest?.inventory ?? [],
+        ({ desired, record }) =>
+          desired?.manifest?.objects?.map(({ ref }) => ref) ?? record?.spec.manifest?.inventory ?? [],
       )
       .map(objectId),
   );
@@ -205,8 +209,8 @@ function inventoryAfter(
   const before = record?.spec.manifest;
   const serial = (before?.serial ?? 0) + (before?.digest === digest ? 0 : 1);
   const lingering = surplus?.map(({ ref }) => ref) ?? record?.spec.manifest?.inventory ?? [];
-  const wanted = objects.filter(({ isImplied }) => !isImplied).map(({ ref }) => ref);
-  const byId = new Map<string, Ref>([...lingering, ...wanted].map((ref) => [objectId(ref), ref]));
+  const desired = objects.filter(({ isImplied }) => !isImplied).map(({ ref }) => ref);
+  const byId = new Map<string, Ref>([...lingering, ...desired].map((ref) => [objectId(ref), ref]));
   return {
     digest,
     serial,
@@ -226,7 +230,7 @@ function pinWrite({ blueprint }: AddonView, { toPin }: DesiredManifest, { snapsh
     {
       do: "patch",
       ref,
-      over: assigned.version,
+      precondition: assigned.version,
       patch: { metadata: { annotations: { [toPin.annotation]: toPin.digest } } },
     },
   ];

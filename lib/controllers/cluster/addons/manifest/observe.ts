@@ -38,14 +38,14 @@ export async function desiredManifestOf(
     content && digest([content, namespace, keepsDrift, local]);
   const known = new Set(addon?.spec.manifest?.inventory.map(objectId));
   async function onTarget(objects: readonly Manifest[], content: string): Promise<DesiredManifest> {
-    const wanted = { ...settings, digest: digestOf(content), unserved: [] };
-    const { reader, obstacle } = context.target;
+    const desired = { ...settings, digest: digestOf(content), unserved: [] };
+    const { reader, accessError } = context.target;
     try {
       return reader
-        ? { ...wanted, ...(await compare(reader, objects, { namespace, keepsDrift, known }, context.bodies)) }
-        : { ...wanted, obstacle };
+        ? { ...desired, ...(await compare(reader, objects, { namespace, keepsDrift, known }, context.bodies)) }
+        : { ...desired, accessError };
     } catch (error) {
-      return { ...wanted, obstacle: unreadable(error) };
+      return { ...desired, accessError: unreadable(error) };
     }
   }
   if (source.url === undefined) return onTarget(source.objects, digest(source.objects));
@@ -97,11 +97,11 @@ async function compare(
 
   const compared = await pLimit(PARALLEL_READS).map([...declared.values()], async (body): Promise<DesiredObject[]> => {
     const ref = refOf(body);
-    const live = await target.get(ref, { metadataOnly: isBuiltIn(ref) });
-    if (live && body === implied) return [];
+    const observed = await target.get(ref, { metadataOnly: isBuiltIn(ref) });
+    if (observed && body === implied) return [];
     const sent =
-      live && keepsDrift && (known.has(objectId(ref)) || isAppliedByTender(live))
-        ? withoutOthersFields(body, live)
+      observed && keepsDrift && (known.has(objectId(ref)) || isAppliedByTender(observed))
+        ? withoutOthersFields(body, observed)
         : body;
     bodies.set(digest(sent), sent);
     return [
@@ -109,8 +109,8 @@ async function compare(
         ref,
         content: digest(body),
         body: digest(sent),
-        version: live && versionOf(live),
-        drifted: !!live && hasDrifted(body, live),
+        version: observed && versionOf(observed),
+        drifted: !!observed && hasDrifted(body, observed),
         isImplied: body === implied,
       },
     ];
@@ -121,7 +121,7 @@ async function compare(
 /** `wanted` are the objects that this addon should have now, where that is known. */
 export async function installedManifestOf(
   addon: Addon,
-  wanted: readonly DesiredObject[] | undefined,
+  desired: readonly DesiredObject[] | undefined,
   { target, now }: ManifestContext,
 ): Promise<InstalledManifest | undefined> {
   const { manifest } = addon.spec;
@@ -130,11 +130,11 @@ export async function installedManifestOf(
   const stored = parseStored(appliedSchema, addon.metadata.annotations?.[ANNOTATIONS.applied]);
   const applied = stored?.serial === manifest.serial ? stored : undefined;
   const installed = { digest: manifest.digest, applied };
-  if (!target.reader) return { ...installed, look: { obstacle: target.obstacle } };
+  if (!target.reader) return { ...installed, targetState: { accessError: target.accessError } };
 
   const { reader } = target;
-  const wantedIds = new Set(wanted?.map(({ ref }) => objectId(ref)));
-  const isCurrent = (ref: Ref): boolean => !wanted || wantedIds.has(objectId(ref));
+  const desiredIds = new Set(desired?.map(({ ref }) => objectId(ref)));
+  const isCurrent = (ref: Ref): boolean => !desired || desiredIds.has(objectId(ref));
   const checker = new HealthChecker(
     reader,
     { now, changedAt: applied ? Date.parse(applied.at) : now },
@@ -142,29 +142,29 @@ export async function installedManifestOf(
   );
   const limit = pLimit(PARALLEL_READS);
   try {
-    const judged = manifest.inventory.filter((ref) => hasHealth(ref) && isCurrent(ref));
+    const checked = manifest.inventory.filter((ref) => hasHealth(ref) && isCurrent(ref));
     const spare = manifest.inventory.filter(
-      (ref) => !wantedIds.has(objectId(ref)) && !NEVER_PRUNED.some((kind) => objectId(ref).startsWith(kind)),
+      (ref) => !desiredIds.has(objectId(ref)) && !NEVER_PRUNED.some((kind) => objectId(ref).startsWith(kind)),
     );
     const [verdicts, found] = await Promise.all([
-      limit.map(judged, (ref) => checker.checkRef(ref)),
-      limit.map(spare, async (ref) => ({ ref, live: await reader.get(ref, { metadataOnly: true }) })),
+      limit.map(checked, (ref) => checker.checkRef(ref)),
+      limit.map(spare, async (ref) => ({ ref, observed: await reader.get(ref, { metadataOnly: true }) })),
     ]);
-    const surplus = found.flatMap(({ ref, live }) =>
-      live && isStillOurs(live)
-        ? { ref, version: versionOf(live), isTerminating: !!live.metadata.deletionTimestamp }
+    const surplus = found.flatMap(({ ref, observed }) =>
+      observed && isStillOurs(observed)
+        ? { ref, version: versionOf(observed), isTerminating: !!observed.metadata.deletionTimestamp }
         : [],
     );
-    return { ...installed, look: { inspection: summarise(checker, verdicts) }, surplus };
+    return { ...installed, targetState: { healthReport: summarise(checker, verdicts) }, surplus };
   } catch (error) {
-    return { ...installed, look: { obstacle: unreadable(error) } };
+    return { ...installed, targetState: { accessError: unreadable(error) } };
   }
 }
 
 /** The inventory is recorded before the apply, so it can name an object that is someone else's and was never written. */
-function isStillOurs(live: KubeObject): boolean {
-  const { annotations, managedFields = [] } = live.metadata;
+function isStillOurs(observed: KubeObject): boolean {
+  const { annotations, managedFields = [] } = observed.metadata;
   if (annotations?.["meta.helm.sh/release-name"]) return false;
   // An object for which nothing was declared, such as a bare ServiceAccount, has no manager at all.
-  return isAppliedByTender(live) || managedFields.every(({ subresource }) => subresource);
+  return isAppliedByTender(observed) || managedFields.every(({ subresource }) => subresource);
 }

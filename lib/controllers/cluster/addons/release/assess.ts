@@ -32,18 +32,18 @@ interface Given {
 
 export function assessRelease(addon: AddonView, given: Given, context: DecisionContext): Assessment {
   const { release, health } = given;
-  const { live } = addon;
+  const { observed } = addon;
   // It was being orphaned when it became wanted again. The HelmRelease that follows finds Helm's release in place.
-  if (live?.isOrphaned) {
+  if (observed?.isOrphaned) {
     return {
       ...unchanged(addon, progressing("Applying", "its HelmRelease is being made anew"), health),
-      writes: orphanWrites(addon, live, context),
+      writes: orphanWrites(addon, observed, context),
     };
   }
-  if (live?.adoption?.refusal) return unchanged(addon, adoptionBlocker(live.adoption.refusal), undefined);
-  const isHandsOff = live?.state.is === "suspended" || live?.state.is === "deleting";
-  if (live && (live.asWanted || isHandsOff))
-    return { ...unchanged(addon, undefined, health), isCurrent: live.asWanted };
+  if (observed?.adoption?.refusal) return unchanged(addon, adoptionBlocker(observed.adoption.refusal), undefined);
+  const isHandsOff = observed?.state.is === "suspended" || observed?.state.is === "deleting";
+  if (observed && (observed.isUpToDate || isHandsOff))
+    return { ...unchanged(addon, undefined, health), isCurrent: observed.isUpToDate };
 
   const former = context.snapshot.addons.find(({ name }) => name === addon.predecessor);
   const blocker = blockerOf(addon, former, given, context);
@@ -64,14 +64,24 @@ function writesOf(
   { digest }: DesiredRelease,
   { snapshot }: DecisionContext,
 ): Writes {
-  const { live } = addon;
+  const { observed } = addon;
   const ref = releaseRef(addon, snapshot);
-  const takeOver: Action[] = live?.adoption
-    ? [{ do: "patch", ref, over: live.version, patch: { metadata: { managedFields: live.adoption.managedFields } } }]
+  const takeOver: Action[] = observed?.adoption
+    ? [
+        {
+          do: "patch",
+          ref,
+          precondition: observed.version,
+          patch: { metadata: { managedFields: observed.adoption.managedFields } },
+        },
+      ]
     : [];
   return {
-    prepare: [...takeOver, ...(former?.live ? suspendForOrphaning(releaseRef(former, snapshot), former.live) : [])],
-    first: [{ do: "apply", ref, body: { sealed: digest }, over: live?.version }],
+    prepare: [
+      ...takeOver,
+      ...(former?.observed ? suspendForOrphaning(releaseRef(former, snapshot), former.observed) : []),
+    ],
+    first: [{ do: "apply", ref, body: { sealed: digest }, precondition: observed?.version }],
   };
 }
 
@@ -83,16 +93,16 @@ function blockerOf(
 ): Blocker | undefined {
   const { snapshot } = context;
   const { release } = given;
-  const { live } = addon;
-  const running = live ?? former?.live;
+  const { observed } = addon;
+  const running = observed ?? former?.observed;
   const reinstall = running && reinstallReason(running, release);
   const other = readinessBlocker(addon, former, given, context);
   if (!reinstall)
     return running
-      ? (other ?? handoverBlocker(former?.live))
+      ? (other ?? handoverBlocker(former?.observed))
       : (duplicateInstallBlocker(addon, snapshot.addons) ?? other);
 
-  const held = live && !live.adoption ? heldChange(addon, "reinstall", reinstall, snapshot) : undefined;
+  const held = observed && !observed.adoption ? heldChange(addon, "reinstall", reinstall, snapshot) : undefined;
   const blocker = held && snapshot.granted.includes(held.id) ? other : reinstallBlocker(addon, reinstall);
   return blocker && { ...blocker, held };
 }
@@ -105,7 +115,7 @@ function readinessBlocker(
   context: DecisionContext,
 ): Blocker | undefined {
   const { snapshot } = context;
-  const field = addon.wanted?.sourceField ?? "";
+  const field = addon.desired?.sourceField ?? "";
   return (
     writeErrorBlocker(
       [release.upstream, release.chart, releaseRef(addon, snapshot), former && releaseRef(former, snapshot)],
@@ -122,10 +132,10 @@ function adoptionBlocker(refusal: string): PhaseStatus {
 }
 
 function reinstallBlocker(addon: AddonView, reason: string): PhaseStatus {
-  const { live, predecessor } = addon;
-  if (live?.adoption)
+  const { observed, predecessor } = addon;
+  if (observed?.adoption)
     return adoptionBlocker(`${reason} would make Flux install it anew. Make the Blueprint agree with it`);
-  if (!live)
+  if (!observed)
     return waiting(
       "ReinstallHeld",
       `it takes over ${predecessor}'s release, but ${reason} would install it anew. Rename first, and change it after`,

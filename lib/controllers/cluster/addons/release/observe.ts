@@ -48,7 +48,7 @@ export async function observedReleaseOf(
     deletedAt: metadata.deletionTimestamp,
     finalizers: metadata.finalizers ?? [],
     digest,
-    asWanted: !!rendered && contains(release, rendered.release),
+    isUpToDate: !!rendered && contains(release, rendered.release),
     identity: releasedIdentityOf(release),
     chartRef: source && describe(source),
     // An install that is still running has no history yet.
@@ -62,7 +62,7 @@ export async function observedReleaseOf(
     isOrphaned: !!spec.suspend && metadata.annotations?.[ANNOTATIONS.orphaned] === "true",
     uninstallError: ready?.reason === "UninstallFailed" ? ready.message : undefined,
     state: releaseState(release),
-    look: await readTargetState(release, health?.digest === digest && health.phase === "Available", context),
+    targetState: await readTargetState(release, health?.digest === digest && health.phase === "Available", context),
   };
 }
 
@@ -71,10 +71,10 @@ async function readTargetState(
   wasAvailable: boolean,
   { target, now }: ReleaseContext,
 ): Promise<TargetState> {
-  if (!target.reader) return { obstacle: target.obstacle };
+  if (!target.reader) return { accessError: target.accessError };
   try {
-    return { inspection: await checkRelease(target.reader, release, { now, wasAvailable }) };
+    return { healthReport: await checkRelease(target.reader, release, { now, wasAvailable }) };
   } catch (error) {
-    return { obstacle: unreadable(error) };
+    return { accessError: unreadable(error) };
   }
 }

@@ -12,8 +12,8 @@ export async function withOrphanedReleases(
   { reader }: Target,
   namespace: string,
 ): Promise<AddonView[]> {
-  const isNew = ({ wanted, live, predecessor }: AddonView): boolean =>
-    !!wanted?.release?.chart.fetched && !live && !predecessor;
+  const isNew = ({ desired, observed, predecessor }: AddonView): boolean =>
+    !!desired?.release?.chart.fetched && !observed && !predecessor;
   const names = addons.filter(isNew).map(({ objectName }) => objectName);
   if (!reader || names.length === 0) return addons;
 
@@ -27,8 +27,8 @@ export async function withOrphanedReleases(
     .flatMap((list) => list ?? [])
     .filter(({ metadata }) => !metadata.deletionTimestamp);
   return addons.map((addon) => {
-    const identity = addon.wanted?.release?.identity;
-    const strays = workloads
+    const identity = addon.desired?.release?.identity;
+    const orphanedReleases = workloads
       .filter(({ metadata }) => metadata.labels?.[FLUX_LABELS.name] === addon.objectName)
       .map((object) => ({
         releaseName: object.metadata.annotations?.["meta.helm.sh/release-name"] ?? "",
@@ -39,6 +39,6 @@ export async function withOrphanedReleases(
         ({ releaseName, targetNamespace }) =>
           releaseName && (releaseName !== identity?.releaseName || targetNamespace !== identity.targetNamespace),
       );
-    return { ...addon, stray: strays[0] };
+    return { ...addon, orphanedRelease: orphanedReleases[0] };
   });
 }

@@ -4,12 +4,12 @@ import type { AddonView, ClusterSnapshot } from "../../snapshot.ts";
 
 /** The id names this installation too, so that an approval left in Git does not cover a later one. */
 export function heldChange(
-  { name, live, installed, record }: AddonView,
+  { name, observed, installed, record }: AddonView,
   change: HeldChange["change"],
   detail: string,
   { cluster }: ClusterSnapshot,
 ): HeldChange {
-  const installation = live ? [live.createdAt, live.digest] : [record?.createdAt, installed?.digest];
+  const installation = observed ? [observed.createdAt, observed.digest] : [record?.createdAt, installed?.digest];
   return {
     addon: name,
     change,
@@ -24,12 +24,14 @@ export function approvalAdvice({ blueprint }: AddonView): string {
 
 /** For an addon that is leaving: the approval that its uninstall needs, if any. */
 export function heldUninstall(addon: AddonView, snapshot: ClusterSnapshot): HeldChange | undefined {
-  return addon.departure === "implied" ? heldChange(addon, "uninstall", "it is no longer wanted", snapshot) : undefined;
+  return addon.removalReason === "implied"
+    ? heldChange(addon, "uninstall", "it is no longer wanted", snapshot)
+    : undefined;
 }
 
 export function mayUninstall(addon: AddonView, snapshot: ClusterSnapshot): boolean {
   return (
     !addon.orphans &&
-    (addon.departure === "asked" || snapshot.granted.includes(heldUninstall(addon, snapshot)?.id ?? "-"))
+    (addon.removalReason === "asked" || snapshot.granted.includes(heldUninstall(addon, snapshot)?.id ?? "-"))
   );
 }

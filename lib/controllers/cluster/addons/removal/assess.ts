@@ -32,10 +32,10 @@ const DONE: Step = { ...removing("Removed", "nothing is left of it"), isDone: tr
 export function assessRemoval(
   addon: AddonView,
   health: Health | undefined,
-  wanted: readonly Assessment[],
+  desired: readonly Assessment[],
   context: DecisionContext,
 ): Assessment {
-  const step = removalStep(addon, wanted, context);
+  const step = removalStep(addon, desired, context);
   const { writes, isDone, ...blocker } = step ?? {};
   return { ...unchanged(addon, step && (blocker as Blocker), health), writes, isGone: isDone };
 }
@@ -43,9 +43,9 @@ export function assessRemoval(
 /** A chart that becomes a manifest, or the reverse, is uninstalled first. */
 export function assessReplacement(addon: AddonView, health: Health | undefined, context: DecisionContext): Assessment {
   const { snapshot } = context;
-  const reason = `changing it from a ${addon.live ? "chart to a manifest" : "manifest to a chart"}`;
+  const reason = `changing it from a ${addon.observed ? "chart to a manifest" : "manifest to a chart"}`;
   const held = heldChange(addon, "reinstall", reason, snapshot);
-  if (!snapshot.granted.includes(held.id) && !addon.live?.deletedAt) {
+  if (!snapshot.granted.includes(held.id) && !addon.observed?.deletedAt) {
     return unchanged(
       addon,
       {
@@ -58,8 +58,8 @@ export function assessReplacement(addon: AddonView, health: Health | undefined, 
       health,
     );
   }
-  const obstacle = addon.live?.deletedAt ? undefined : replacementBlocker(addon, snapshot);
-  if (obstacle) return unchanged(addon, { ...obstacle, held }, health);
+  const accessError = addon.observed?.deletedAt ? undefined : replacementBlocker(addon, snapshot);
+  if (accessError) return unchanged(addon, { ...accessError, held }, health);
   const { writes, isDone, ...blocker } = addon.orphans ? orphan(addon, context) : uninstall(addon, context);
   return {
     ...unchanged(addon, { ...blocker, held }, health),
@@ -73,17 +73,17 @@ function forgetApplied(addon: AddonView, snapshot: ClusterSnapshot): Action {
   return {
     do: "patch",
     ref: addonRef(addon, snapshot),
-    over: addon.record?.version,
+    precondition: addon.record?.version,
     patch: { metadata: { annotations: { [ANNOTATIONS.applied]: null } } },
   };
 }
 
 /** What runs is not uninstalled until what replaces it can be installed. */
 function replacementBlocker(
-  { wanted }: AddonView,
+  { desired }: AddonView,
   { gate, chartGate, cluster }: ClusterSnapshot,
 ): PhaseStatus | undefined {
-  const { manifest, release, sourceField = "" } = wanted ?? {};
+  const { manifest, release, sourceField = "" } = desired ?? {};
   if (release)
     return (
       gate ??
@@ -93,36 +93,39 @@ function replacementBlocker(
     );
   return (
     gate ??
-    manifest?.obstacle ??
+    manifest?.accessError ??
     (manifest?.failure && unhealthy("ManifestUnavailable", `${sourceField}.url: ${manifest.failure.message}`))
   );
 }
 
 /** Undefined for one that stays for now. */
-function removalStep(addon: AddonView, wanted: readonly Assessment[], context: DecisionContext): Step | undefined {
-  const { live, installed, departure } = addon;
-  if (!live && !installed) return departure === "undecided" ? waiting("Updating", "waits for its Blueprint") : DONE;
-  const successor = wanted.find((each) => each.addon.predecessor === addon.name);
-  if (successor && live) return handOver(addon, successor, context);
+function removalStep(addon: AddonView, desired: readonly Assessment[], context: DecisionContext): Step | undefined {
+  const { observed, installed, removalReason } = addon;
+  if (!observed && !installed)
+    return removalReason === "undecided" ? waiting("Updating", "waits for its Blueprint") : DONE;
+  const successor = desired.find((each) => each.addon.predecessor === addon.name);
+  if (successor && observed) return handOver(addon, successor, context);
   // What has begun is finished.
-  if (live?.isOrphaned || live?.deletedAt)
-    return addon.orphans || live.isOrphaned ? orphan(addon, context) : uninstall(addon, context);
-  return departure === "undecided" || departure === "blueprintMissing" ? undefined : firstStep(addon, wanted, context);
+  if (observed?.isOrphaned || observed?.deletedAt)
+    return addon.orphans || observed.isOrphaned ? orphan(addon, context) : uninstall(addon, context);
+  return removalReason === "undecided" || removalReason === "blueprintMissing"
+    ? undefined
+    : firstStep(addon, desired, context);
 }
 
-function firstStep(addon: AddonView, wanted: readonly Assessment[], context: DecisionContext): Step {
+function firstStep(addon: AddonView, desired: readonly Assessment[], context: DecisionContext): Step {
   const { snapshot } = context;
   if (snapshot.cluster.suspended)
     return suspended("it is no longer wanted, and the TargetCluster's spec.suspend is set");
   if (!addon.orphans) return uninstallInTurn(addon, context);
-  return duplicateBesideBlocker(addon, wanted, snapshot) ?? orphan(addon, context);
+  return duplicateBesideBlocker(addon, desired, snapshot) ?? orphan(addon, context);
 }
 
 function uninstallInTurn(addon: AddonView, context: DecisionContext): Step {
   const { snapshot } = context;
   const held = heldUninstall(addon, snapshot);
   // All that it has is another's now, as after a rename. What it shares with one that is leaving too does not count.
-  const staying = { ...context, snapshot: { ...snapshot, addons: snapshot.addons.filter(({ wanted }) => wanted) } };
+  const staying = { ...context, snapshot: { ...snapshot, addons: snapshot.addons.filter(({ desired }) => desired) } };
   if (addon.installed && deletable(addon, staying)?.length === 0) return DONE;
   if (held && !snapshot.granted.includes(held.id)) {
     return {
@@ -139,10 +142,10 @@ function uninstallInTurn(addon: AddonView, context: DecisionContext): Step {
 /** Orphaning needs no approval, unless a second install would then be made beside what it leaves. */
 function duplicateBesideBlocker(
   addon: AddonView,
-  wanted: readonly Assessment[],
+  desired: readonly Assessment[],
   snapshot: ClusterSnapshot,
 ): Step | undefined {
-  const twin = wanted.find(({ replaces }) => replaces === addon.name);
+  const twin = desired.find(({ replaces }) => replaces === addon.name);
   const held = twin && heldChange(addon, "reinstall", `${twin.addon.name} would be installed beside it`, snapshot);
   if (!held || snapshot.granted.includes(held.id)) return undefined;
   return {
@@ -156,26 +159,27 @@ function duplicateBesideBlocker(
 
 function handOver(addon: AddonView, { addon: successor, writes }: Assessment, context: DecisionContext): Step {
   const phaseStatus = removing("HandingOver", `it is renamed: ${successor.name} takes over its release`);
-  if (!addon.live || (!successor.live && !writes?.first?.length)) return phaseStatus;
+  if (!addon.observed || (!successor.observed && !writes?.first?.length)) return phaseStatus;
   // Where the successor is made in this decision, that has suspended this one already.
-  const { prepare, second } = orphanWrites(addon, addon.live, context);
+  const { prepare, second } = orphanWrites(addon, addon.observed, context);
   return { ...phaseStatus, writes: { prepare: writes?.first?.length ? [] : prepare, second } };
 }
 
 function orphan(addon: AddonView, context: DecisionContext): Step {
-  if (!addon.live) return DONE;
-  const { finalizers, deletedAt } = addon.live;
+  if (!addon.observed) return DONE;
+  const { finalizers, deletedAt } = addon.observed;
   const waitsFor = deletedAt ? `, and waits for ${finalizers.join(", ")}` : "";
   return {
     ...removing("Orphaning", `its HelmRelease is being deleted${waitsFor}. What it installed stays`),
-    writes: orphanWrites(addon, addon.live, context),
+    writes: orphanWrites(addon, addon.observed, context),
   };
 }
 
 /** Removal goes in reverse. Edges that were recorded at different times can form a cycle, and those are ignored. */
 function dependentsBlocker(addon: AddonView, { addons }: ClusterSnapshot): PhaseStatus | undefined {
   const leaving = addons.filter(
-    ({ wanted, live, installed, departure }) => !wanted && (live || installed) && departure !== "blueprintMissing",
+    ({ desired, observed, installed, removalReason }) =>
+      !desired && (observed || installed) && removalReason !== "blueprintMissing",
   );
   const dependentsOf = (name: string): string[] =>
     leaving.filter(({ record }) => record?.spec.needs?.includes(name)).map((each) => each.name);
@@ -191,23 +195,24 @@ function orphanAdvice({ objectName }: AddonView, { cluster }: ClusterSnapshot): 
 }
 
 function uninstall(addon: AddonView, context: DecisionContext): Step {
-  const { snapshot, refusals } = context;
+  const { snapshot, writeErrors } = context;
   const hangs = (why: string): Step => removing("RemovalHangs", `${why}. ${orphanAdvice(addon, snapshot)}`);
-  if (addon.live) return uninstallRelease(addon, addon.live, hangs, context);
+  if (addon.observed) return uninstallRelease(addon, addon.observed, hangs, context);
 
   const objects = deletable(addon, context);
   if (!objects)
     return hangs(
-      addon.installed?.look.obstacle?.message ?? "another manifest, which may hold the same objects, cannot be read",
+      addon.installed?.targetState.accessError?.message ??
+        "another manifest, which may hold the same objects, cannot be read",
     );
   if (objects.length === 0) return DONE;
   // Custom resources go first, while the controller that finalizes them still runs.
   const custom = objects.filter(({ ref }) => !isBuiltIn(ref));
   const next = custom.length > 0 ? custom : objects;
-  const refused = next.find(({ ref }) => refusals[writeErrorKey(ref, "target")]);
+  const refused = next.find(({ ref }) => writeErrors[writeErrorKey(ref, "target")]);
   if (refused)
     return hangs(
-      `the cluster refuses to delete ${describe(refused.ref)}: ${refusals[writeErrorKey(refused.ref, "target")]}`,
+      `the cluster refuses to delete ${describe(refused.ref)}: ${writeErrors[writeErrorKey(refused.ref, "target")]}`,
     );
   const message = `waits for the deletion of ${someOf(next.map(({ ref }) => describe(ref)))}. ${orphanAdvice(addon, snapshot)}`;
   return { ...removing("Uninstalling", message), writes: { second: deletions(next) } };
@@ -215,20 +220,20 @@ function uninstall(addon: AddonView, context: DecisionContext): Step {
 
 function uninstallRelease(
   addon: AddonView,
-  live: ObservedRelease,
+  observed: ObservedRelease,
   hangs: (why: string) => Step,
-  { snapshot, refusals }: DecisionContext,
+  { snapshot, writeErrors }: DecisionContext,
 ): Step {
   const ref = releaseRef(addon, snapshot);
-  if (live.uninstallError && live.deletedAt)
-    return hangs(`Flux cannot uninstall it: ${helmsWords(live.uninstallError)}`);
-  if (refusals[writeErrorKey(ref)])
-    return hangs(`the hub refuses to delete its HelmRelease: ${refusals[writeErrorKey(ref)]}`);
+  if (observed.uninstallError && observed.deletedAt)
+    return hangs(`Flux cannot uninstall it: ${helmsWords(observed.uninstallError)}`);
+  if (writeErrors[writeErrorKey(ref)])
+    return hangs(`the hub refuses to delete its HelmRelease: ${writeErrors[writeErrorKey(ref)]}`);
   // Flux would let a suspended one go without an uninstall.
-  if (live.state.is === "suspended")
+  if (observed.state.is === "suspended")
     return hangs(
       `its HelmRelease is suspended: \`flux resume helmrelease ${ref.name} -n ${ref.namespace}\` lets the uninstall go on`,
     );
-  const writes: Writes = live.deletedAt ? {} : { second: [{ do: "delete", ref, over: live.version }] };
+  const writes: Writes = observed.deletedAt ? {} : { second: [{ do: "delete", ref, precondition: observed.version }] };
   return { ...removing("Uninstalling", `waits for Flux to uninstall it. ${orphanAdvice(addon, snapshot)}`), writes };
 }

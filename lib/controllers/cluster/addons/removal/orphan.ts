@@ -11,21 +11,28 @@ const FLUX_LETS_GO_MS = 5000;
 
 export const ORPHANING = { metadata: { annotations: { [ANNOTATIONS.orphaned]: "true" } }, spec: { suspend: true } };
 
-export function suspendForOrphaning(ref: Ref, live: ObservedRelease): Action[] {
-  return live.isOrphaned ? [] : [{ do: "patch", ref, over: live.version, patch: ORPHANING }];
+export function suspendForOrphaning(ref: Ref, observed: ObservedRelease): Action[] {
+  return observed.isOrphaned ? [] : [{ do: "patch", ref, precondition: observed.version, patch: ORPHANING }];
 }
 
-export function orphanWrites(addon: AddonView, live: ObservedRelease, { snapshot, now }: DecisionContext): Writes {
+export function orphanWrites(addon: AddonView, observed: ObservedRelease, { snapshot, now }: DecisionContext): Writes {
   const ref = releaseRef(addon, snapshot);
-  const prepare = suspendForOrphaning(ref, live);
+  const prepare = suspendForOrphaning(ref, observed);
   // With no version of its own, the delete happens only over the one that the suspension made.
-  if (!live.deletedAt)
-    return { prepare, second: [{ do: "delete", ref, over: live.isOrphaned ? live.version : undefined }] };
+  if (!observed.deletedAt)
+    return {
+      prepare,
+      second: [{ do: "delete", ref, precondition: observed.isOrphaned ? observed.version : undefined }],
+    };
   const isOverdue =
-    live.isOrphaned && now - Date.parse(live.deletedAt) >= FLUX_LETS_GO_MS && live.finalizers.includes(FLUX_FINALIZER);
-  const finalizers = live.finalizers.filter((each) => each !== FLUX_FINALIZER);
+    observed.isOrphaned &&
+    now - Date.parse(observed.deletedAt) >= FLUX_LETS_GO_MS &&
+    observed.finalizers.includes(FLUX_FINALIZER);
+  const finalizers = observed.finalizers.filter((each) => each !== FLUX_FINALIZER);
   return {
     prepare,
-    second: isOverdue ? [{ do: "patch", ref, over: live.version, patch: { metadata: { finalizers } } }] : [],
+    second: isOverdue
+      ? [{ do: "patch", ref, precondition: observed.version, patch: { metadata: { finalizers } } }]
+      : [],
   };
 }
