@@ -1,3 +1,4 @@
+// The Addon: one addon on one cluster. Tender writes it, and keeps there what must outlast a Blueprint's entry.
 import * as z from "zod";
 import { deletionPolicy } from "./fields.ts";
 import type { Namespaced } from "./object.ts";

@@ -1,3 +1,4 @@
+// The Blueprint: a set of addons, and the clusters that run them.
 import * as z from "zod";
 import { chart } from "./chart.ts";
 import {

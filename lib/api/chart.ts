@@ -1,3 +1,4 @@
+// The `chart` field of an addon: where a Helm chart comes from, and how it is released.
 import * as z from "zod";
 import { dnsLabel, exactlyOneOf, localRef, objectName, onlyWith, secretKey, values, withRules } from "./fields.ts";
 import { releaseOptions } from "./release-options.ts";

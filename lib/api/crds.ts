@@ -1,3 +1,4 @@
+// Builds Tender's CustomResourceDefinitions from the schemas.
 import * as z from "zod";
 import type { Mapping } from "../util/data.ts";
 import { addonSpec, addonStatus } from "./addon.ts";

@@ -1,3 +1,4 @@
+// Schema pieces that several kinds share, and rules that hold both in the API server and offline.
 import * as z from "zod";
 import { isMapping } from "../util/data.ts";
 

@@ -1,3 +1,4 @@
+// The HealPolicy: which HelmReleases Tender heals, and within what limits.
 import * as z from "zod";
 import { duration } from "./fields.ts";
 import type { Namespaced } from "./object.ts";

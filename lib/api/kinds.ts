@@ -1,3 +1,4 @@
+// The API version and kind of every object that Tender reads or writes.
 export const GROUP = "tender.dev";
 export const API_VERSION = `${GROUP}/v1alpha1`;
 

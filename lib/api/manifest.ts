@@ -1,3 +1,4 @@
+// The `manifest` field of an addon: objects that Tender applies without Flux.
 import * as z from "zod";
 import { anything, exactlyOneOf, onlyWith, withRules } from "./fields.ts";
 

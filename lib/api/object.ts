@@ -1,3 +1,4 @@
+// The shapes that all Kubernetes objects share, and helpers that name them.
 export interface Kind {
   apiVersion: string;
   kind: string;

@@ -1,3 +1,4 @@
+// Makes, orders and counts phases.
 import type { Namespaced } from "./object.ts";
 import type { Reason } from "./reasons.ts";
 import { type Cause, type Counts, PHASES, type Phase, type PhaseStatus } from "./status.ts";

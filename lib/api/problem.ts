@@ -1,3 +1,4 @@
+// Errors in a user's object, each with the path of the field at fault.
 import * as z from "zod";
 
 export type Path = readonly PropertyKey[];

@@ -1,3 +1,4 @@
+// The HelmRelease fields that a Blueprint may set.
 import * as z from "zod";
 import { duration, openMapping, stringMap } from "./fields.ts";
 

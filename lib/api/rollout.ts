@@ -1,3 +1,4 @@
+// The `rollout` field of a Blueprint, and the status that reports on it.
 import * as z from "zod";
 import { dnsLabel, duration, withRules } from "./fields.ts";
 import { nonEmptySelector } from "./selector-schema.ts";

@@ -1,3 +1,4 @@
+// The schema of a label selector.
 import * as z from "zod";
 import { stringMap, withRules } from "./fields.ts";
 

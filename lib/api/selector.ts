@@ -1,3 +1,4 @@
+// Label selectors: matching them, and converting to and from the query form.
 import { own } from "../util/data.ts";
 
 export interface Selector {

@@ -1,3 +1,4 @@
+// The status fields that Blueprints, TargetClusters and Addons share.
 import * as z from "zod";
 
 /** Worst first. */

@@ -1,3 +1,4 @@
+// The TargetCluster: how to reach a cluster, and what it overrides.
 import * as z from "zod";
 import { chartVersion } from "./chart.ts";
 import {

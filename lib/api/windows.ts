@@ -1,3 +1,4 @@
+// Maintenance windows: when they are open, and what makes one invalid.
 import { CronExpressionParser } from "cron-parser";
 import { messageOf } from "../util/strings.ts";
 import { durationMs } from "./fields.ts";

@@ -1,3 +1,4 @@
+// Clients for commands that run a controller's reads.
 import { Caches } from "../engine/contract/caches.ts";
 import { createDownloader } from "../engine/downloader.ts";
 import type { WritingClients } from "../engine/reconcile.ts";

@@ -1,3 +1,4 @@
+// Exit codes, and the next step to suggest after an error.
 import { hasStatus, UnreachableError } from "../kube/reader.ts";
 import { messageOf } from "../util/strings.ts";
 

@@ -1,3 +1,4 @@
+// The flags that commands share, and the hub that they name.
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { duration, durationMs } from "../api/fields.ts";
 import { kinds } from "../api/kinds.ts";

@@ -1,3 +1,4 @@
+// The entry point of the command line.
 import { CommanderError } from "commander";
 import { oneLine } from "../util/strings.ts";
 import { EXIT_ERROR, withNextStep } from "./errors.ts";

@@ -1,3 +1,4 @@
+// The table of commands.
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 

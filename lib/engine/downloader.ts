@@ -1,3 +1,4 @@
+// Downloads what tenants name, within limits of address, size and time.
 import { createHash } from "node:crypto";
 import { lookup } from "node:dns/promises";
 import type { LookupFunction } from "node:net";

@@ -1,3 +1,4 @@
+// The hubs that a process serves.
 import type { KubeClient } from "../kube/client.ts";
 
 /** The hubs that one deployment serves. */

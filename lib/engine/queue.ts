@@ -1,3 +1,4 @@
+// The messages that ask for a reconcile, and the contract of a queue.
 import * as z from "zod";
 import { digest } from "../util/digest.ts";
 
@@ -34,7 +35,7 @@ export interface Queue {
   send(messages: readonly Message[]): Promise<void>;
 }
 
-/** A look that nothing asked for. It must not hold up a change. */
+/** Whether it comes from a timer or the sweep. Such a message must not delay one that announces a change. */
 export function isRoutine({ why }: Message): boolean {
   return ["sweep", "timer", "status"].includes(why);
 }

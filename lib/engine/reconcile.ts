@@ -1,3 +1,4 @@
+// Runs one reconcile.
 import type { Named } from "../api/object.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { type Clients, type Reconciler, writeErrorKey } from "./contract/reconciler.ts";

@@ -1,3 +1,4 @@
+// The controller for each kind of message.
 import { blueprintReconciler } from "../controllers/blueprint/reconciler.ts";
 import { clusterReconciler } from "../controllers/cluster/reconciler.ts";
 import { discoveryReconciler } from "../controllers/clusterapi/reconciler.ts";

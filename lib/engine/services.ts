@@ -1,3 +1,4 @@
+// The dependencies that a platform passes to the engine.
 import type { Connection } from "../kube/connection.ts";
 import type { Webhook } from "../telemetry/alerts/webhook.ts";
 import type { Journal } from "../telemetry/journal/journal.ts";

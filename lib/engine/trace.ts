@@ -1,3 +1,4 @@
+// What one reconcile saw, decided and wrote, for the journal.
 import type { Action, Decision, WriteErrors } from "./contract/reconciler.ts";
 
 export type Outcome = { action: Action } & (

@@ -1,3 +1,4 @@
+// Handles queue messages.
 import { describe } from "../api/object.ts";
 import { ApiError, hasStatus, UnreachableError } from "../kube/reader.ts";
 import { TargetClients } from "../kube/target-clients.ts";

@@ -1,3 +1,4 @@
+// Sends a decision's writes to the hub and the target.
 import pLimit from "p-limit";
 import { kinds } from "../api/kinds.ts";
 import { hashedName } from "../api/names.ts";

@@ -1,3 +1,4 @@
+// Which Helm release a HelmRelease names.
 import { createHash } from "node:crypto";
 import type { HelmRelease } from "./types.ts";
 

@@ -1,3 +1,4 @@
+// Reads which objects a HelmRelease installed.
 import type { Ref } from "../api/object.ts";
 import { FLUX_LABELS, type HelmRelease } from "./types.ts";
 

@@ -1,3 +1,4 @@
+// Reads a HelmRelease's status.
 import { type Condition, conditionOf } from "../api/object.ts";
 import { ERROR_PATTERNS } from "./error-patterns.ts";
 import type { HelmRelease } from "./types.ts";

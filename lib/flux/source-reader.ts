@@ -1,3 +1,4 @@
+// Reads Flux's sources for one observation.
 import { describe } from "../api/object.ts";
 import type { Reader } from "../kube/reader.ts";
 import { type SourceId, type SourceState, sourceRef, sourceState, upstreamOf } from "./source-state.ts";

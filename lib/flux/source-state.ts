@@ -1,3 +1,4 @@
+// Reads the status of Flux's sources.
 import { kinds } from "../api/kinds.ts";
 import { conditionOf, type Named, type Ref } from "../api/object.ts";
 import { type Trouble, troubleOf } from "./release-state.ts";

@@ -1,3 +1,4 @@
+// Checks the version of the hub's Flux.
 import { kinds } from "../api/kinds.ts";
 import type { CacheSpec } from "../engine/contract/caches.ts";
 import type { Clients } from "../engine/contract/reconciler.ts";

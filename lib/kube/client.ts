@@ -1,3 +1,4 @@
+// A Kubernetes client for any kind, in plain JSON.
 import { FIELD_MANAGER } from "../api/names.ts";
 import { type Kind, type KubeObject, type Manifest, type Ref, refOf, type Version } from "../api/object.ts";
 import type { Connection } from "./connection.ts";

@@ -1,3 +1,4 @@
+// Where an API server is, and how to authenticate to it.
 import type { ConnectionOptions } from "node:tls";
 import type { TargetAccess } from "../engine/contract/reconciler.ts";
 

@@ -1,3 +1,4 @@
+// Maps kinds to the resources that one API server serves.
 import { LRUCache } from "lru-cache";
 import { OLDER_VERSIONS } from "../api/kinds.ts";
 import type { Kind } from "../api/object.ts";

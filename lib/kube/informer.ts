@@ -1,3 +1,4 @@
+// A cache of one kind's objects.
 import type { Kind, KubeObject } from "../api/object.ts";
 import type { KubeClient } from "./client.ts";
 import { type ListWatchOptions, listWatch } from "./list-watch.ts";

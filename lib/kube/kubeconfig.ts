@@ -1,3 +1,4 @@
+// Loads the kubeconfig of whoever runs Tender.
 import { existsSync } from "node:fs";
 import type { RequestOptions } from "node:https";
 import { delimiter } from "node:path";

@@ -1,3 +1,4 @@
+// Leader election.
 import { setTimeout as sleep } from "node:timers/promises";
 import { kinds } from "../api/kinds.ts";
 import { type Named, type Namespaced, versionOf } from "../api/object.ts";

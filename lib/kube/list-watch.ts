@@ -1,3 +1,4 @@
+// The list-then-watch loop under informers and the watcher.
 import { setTimeout as sleep } from "node:timers/promises";
 import pRetry from "p-retry";
 import type { Kind, KubeObject } from "../api/object.ts";

@@ -1,3 +1,4 @@
+// The read-only view of an API server that the domain uses, and its errors.
 import type { Kind, KubeObject, Ref } from "../api/object.ts";
 
 export interface ListOptions {
@@ -52,7 +53,7 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
-/** Undefined for what may not be read. */
+/** Resolves to undefined if the server forbids the read. */
 export async function orUnknown<T>(read: () => Promise<T>): Promise<T | undefined> {
   try {
     return await read();

@@ -1,3 +1,4 @@
+// Lets concurrent reads of one URL share a request.
 import { UnreachableError } from "./reader.ts";
 
 interface Read {
@@ -22,7 +23,7 @@ export class SharedReads {
       read.running.then(forget, forget);
       return read.running;
     };
-    // Those that waited out one deadline do not wait out another.
+    // Reads that waited behind a timeout fail with it, instead of waiting for a second one.
     const afterFailure = (error: unknown): Promise<unknown> => {
       if (!(error instanceof UnreachableError && error.timedOut)) return start();
       this.#reads.delete(id);

@@ -1,3 +1,4 @@
+// The clients for target clusters.
 import { LRUCache } from "lru-cache";
 import type { TargetAccess } from "../engine/contract/reconciler.ts";
 import { digest } from "../util/digest.ts";

@@ -1,3 +1,4 @@
+// HTTP to one API server.
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
@@ -7,7 +8,7 @@ import type { Connection, Credentials } from "./connection.ts";
 import { ApiError, hasStatus, UnreachableError } from "./reader.ts";
 import { SharedReads } from "./shared-reads.ts";
 
-/** More only wait inside the API server, where they hold up everyone else. Watches come on top. */
+/** More requests would only queue inside the API server, and delay its other clients. Watches do not count. */
 const MAX_CONNECTIONS = 16;
 const MOST_RETRY_AFTER_MS = 2000;
 

@@ -1,3 +1,4 @@
+// Works out which addons a cluster gets from its Blueprints, and in what order.
 import type { AdoptedSettings } from "../api/adopted.ts";
 import type { BlueprintAddon, BlueprintSpec } from "../api/blueprint.ts";
 import { fullName, type Named } from "../api/object.ts";

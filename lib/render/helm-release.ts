@@ -1,3 +1,4 @@
+// Renders a chart addon into a HelmRelease and its sources.
 import { stringify } from "safe-stable-stringify";
 import * as z from "zod";
 import type { AdoptedSettings } from "../api/adopted.ts";

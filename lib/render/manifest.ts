@@ -1,3 +1,4 @@
+// Renders a manifest addon for one cluster.
 import type { Manifest } from "../api/object.ts";
 import { ProblemError } from "../api/problem.ts";
 import { own } from "../util/data.ts";

@@ -1,3 +1,4 @@
+// Revisions: the immutable, stored forms of a Blueprint's spec, and the clusters that one selects.
 import type { BlueprintSpec } from "../api/blueprint.ts";
 import { kinds } from "../api/kinds.ts";
 import { FIELD_MANAGER, hashedName, LABELS, SYSTEM_NAMESPACE } from "../api/names.ts";

@@ -1,3 +1,4 @@
+// Finds the errors in a Blueprint that its CRD cannot.
 import { type BlueprintAddon, type BlueprintSpec, blueprintSpec } from "../api/blueprint.ts";
 import { oneManifestSource } from "../api/manifest.ts";
 import { SYSTEM_NAMESPACE } from "../api/names.ts";

@@ -1,3 +1,4 @@
+// Parses and merges Helm values.
 import { type Path, ProblemError } from "../api/problem.ts";
 import { isMapping, type Mapping, own } from "../util/data.ts";
 import { FEW_TOKENS, parseYaml, YamlError } from "../util/yaml.ts";

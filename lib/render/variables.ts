@@ -1,3 +1,4 @@
+// Expands `$(cluster.…)` and `$(vars.…)`.
 import { type Path, ProblemError } from "../api/problem.ts";
 import { isMapping, type Mapping, own } from "../util/data.ts";
 

@@ -1,3 +1,4 @@
+// Opens a cluster's API server with the credentials that its TargetCluster names.
 import { kinds } from "../api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../api/names.ts";
 import { unhealthy, waiting } from "../api/phases.ts";

@@ -1,3 +1,4 @@
+// Metrics as CloudWatch log lines.
 import { type Definition, METRICS, type MetricName, type Metrics } from "./metrics.ts";
 
 /** CloudWatch's limit for one metric in one line. */

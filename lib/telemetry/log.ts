@@ -1,3 +1,4 @@
+// Logging, and errors in words that are safe to log.
 import { type DestinationStream, type Logger, pino } from "pino";
 import { ApiError, UnreachableError } from "../kube/reader.ts";
 

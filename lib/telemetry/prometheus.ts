@@ -1,3 +1,4 @@
+// Metrics for Prometheus to scrape.
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { type Definition, METRICS, type MetricName, type Metrics } from "./metrics.ts";
 

@@ -1,5 +1,4 @@
-// What is wrong, by root cause.
-
+// The page's first view: what is wrong, grouped by root cause.
 import type { Blueprint } from "../api/blueprint.ts";
 import { traitsOf } from "../api/reasons.ts";
 import type { TargetCluster } from "../api/target-cluster.ts";

@@ -1,3 +1,4 @@
+// The dependency graphs that the page draws.
 import type { Addon } from "../api/addon.ts";
 import { fullName } from "../api/object.ts";
 import { reportedPhase } from "../api/phases.ts";

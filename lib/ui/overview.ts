@@ -1,3 +1,4 @@
+// The page's lists of clusters, Blueprints and releases.
 import type { Blueprint } from "../api/blueprint.ts";
 import { fullName } from "../api/object.ts";
 import { reportedPhase } from "../api/phases.ts";

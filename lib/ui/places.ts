@@ -1,3 +1,4 @@
+// Addresses of the page's views.
 import type { KubeObject } from "../api/object.ts";
 import type { Informer } from "../kube/informer.ts";
 import type { Place } from "./views.ts";

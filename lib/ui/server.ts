@@ -1,3 +1,4 @@
+// The HTTP server of `tender ui`.
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { createServer, type IncomingMessage, type Server } from "node:http";

@@ -1,3 +1,4 @@
+// A release's history, from Helm, Events and the journal.
 import type { CoreV1Event } from "@kubernetes/client-node";
 import { LRUCache } from "lru-cache";
 import { kinds } from "../api/kinds.ts";

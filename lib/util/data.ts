@@ -1,3 +1,4 @@
+// Helpers for plain JSON data.
 import type * as z from "zod";
 
 export type Mapping = Record<string, unknown>;

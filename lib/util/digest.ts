@@ -1,3 +1,4 @@
+// Stable hashes.
 import { createHash } from "node:crypto";
 import { stringify } from "safe-stable-stringify";
 

@@ -1,3 +1,4 @@
+// Cycles in dependency graphs.
 /** The shortest way from `start` back to itself, with `start` at both ends. */
 export function cycleThrough(start: string, edgesOf: (node: string) => readonly string[]): string[] | undefined {
   const reachedFrom = new Map<string, string | undefined>([[start, undefined]]);

@@ -1,3 +1,4 @@
+// Text for messages and terminals.
 /** One line with no control or direction characters, so that a cluster's text cannot drive a terminal. */
 export function oneLine(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}\s]+/gu, " ").trim();

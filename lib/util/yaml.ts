@@ -1,3 +1,4 @@
+// Reads and writes YAML as kubectl and Helm do, within limits of size and depth.
 import {
   Composer,
   type CST,

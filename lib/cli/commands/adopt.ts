@@ -1,3 +1,4 @@
+// `tender adopt`.
 import { Command } from "commander";
 import { structuredPatch } from "diff";
 import { stringify } from "safe-stable-stringify";

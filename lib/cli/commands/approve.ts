@@ -1,3 +1,4 @@
+// `tender approve`.
 import { Command } from "commander";
 import { kinds } from "../../api/kinds.ts";
 import { ANNOTATIONS } from "../../api/names.ts";

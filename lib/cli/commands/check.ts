@@ -1,3 +1,4 @@
+// `tender check`.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { describe, fullName, type Ref, refOf } from "../../api/object.ts";

@@ -1,3 +1,4 @@
+// `tender completion`.
 import { Argument, Command } from "commander";
 
 /** Each asks `tender completion --for` what may follow the words so far, and offers files where that is nothing. */

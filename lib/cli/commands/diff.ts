@@ -1,3 +1,4 @@
+// `tender diff`.
 import { Command } from "commander";
 import { count, oneLine, someOf } from "../../util/strings.ts";
 import { clientsOf } from "../clients.ts";

@@ -1,3 +1,4 @@
+// `tender explain`.
 import { Command } from "commander";
 import { fullName } from "../../api/object.ts";
 import { reportedPhase } from "../../api/phases.ts";

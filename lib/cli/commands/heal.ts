@@ -1,3 +1,4 @@
+// `tender heal`.
 import { Command } from "commander";
 import { kinds } from "../../api/kinds.ts";
 import type { Named } from "../../api/object.ts";

@@ -1,3 +1,4 @@
+// `tender hub`.
 import { DeleteParameterCommand, ParameterNotFound, PutParameterCommand, SSMClient } from "@aws-sdk/client-ssm";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { kinds } from "../../api/kinds.ts";

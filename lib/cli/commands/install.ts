@@ -1,3 +1,4 @@
+// `tender install`.
 import { Command } from "commander";
 import pRetry from "p-retry";
 import { crds } from "../../api/crds.ts";

@@ -1,3 +1,4 @@
+// `tender journal`.
 import { Command } from "commander";
 import { type Entry, entryOf, linesOf } from "../../telemetry/journal/timeline.ts";
 import { compareText, oneLine } from "../../util/strings.ts";

@@ -1,3 +1,4 @@
+// `tender redrive`.
 import { Command, Option } from "commander";
 import { type Key, keyId, message } from "../../engine/queue.ts";
 import { bookmark } from "../../engine/sweep/sweep.ts";

@@ -1,3 +1,4 @@
+// `tender render`.
 import { Command } from "commander";
 import { describe, fullName, type Manifest, refOf } from "../../api/object.ts";
 import { identityOf, sameRelease } from "../../flux/identity.ts";

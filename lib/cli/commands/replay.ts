@@ -1,3 +1,4 @@
+// `tender replay`.
 import { fail } from "node:assert";
 import { writeFile } from "node:fs/promises";
 import { Command } from "commander";

@@ -1,3 +1,4 @@
+// `tender rollback`.
 import { Command, Option } from "commander";
 import type { Blueprint } from "../../api/blueprint.ts";
 import { kinds } from "../../api/kinds.ts";

@@ -1,3 +1,4 @@
+// `tender run`.
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { type Command, Option } from "commander";

@@ -1,3 +1,4 @@
+// `tender status`.
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";

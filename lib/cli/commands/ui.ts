@@ -1,3 +1,4 @@
+// `tender ui`.
 import { once, setMaxListeners } from "node:events";
 import type { AddressInfo } from "node:net";
 import { Command, InvalidArgumentError } from "commander";

@@ -1,3 +1,4 @@
+// `tender uninstall`.
 import { createInterface } from "node:readline/promises";
 import { Command } from "commander";
 import pLimit from "p-limit";

@@ -1,3 +1,4 @@
+// `tender watch`.
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { type Command, Option } from "commander";

@@ -24,7 +24,7 @@ export interface Change {
   fields: FieldChange[];
 }
 
-/** `live` reads the hub as it is, and `after` as it would be. `before` is the cluster as it is, if it exists. */
+/** `observed` reads the hub as it is, and `after` as it would be. `before` is the cluster as it is, if it exists. */
 export async function changesOn(
   cluster: TargetCluster,
   before: TargetCluster | undefined,

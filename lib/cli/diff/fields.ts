@@ -1,3 +1,4 @@
+// Lists the fields that differ between two objects, with secrets masked.
 import { isDeepStrictEqual } from "node:util";
 import { isMapping } from "../../util/data.ts";
 import { shorten } from "../../util/strings.ts";

@@ -1,3 +1,4 @@
+// Flattens data into paths and scalars.
 import * as z from "zod";
 import { isMapping } from "../../util/data.ts";
 

@@ -1,3 +1,4 @@
+// A hub with the user's files laid over it.
 import { kinds } from "../../api/kinds.ts";
 import { describe, type Kind, type KubeObject, type Ref, refOf } from "../../api/object.ts";
 import { type ListOptions, orUnknown, type Reader } from "../../kube/reader.ts";

@@ -1,3 +1,4 @@
+// A spinner for commands that take a while.
 import ora from "ora";
 
 /** Quick work shows nothing. */

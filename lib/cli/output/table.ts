@@ -1,3 +1,4 @@
+// Plain tables.
 import Table from "cli-table3";
 
 const BORDERS = [

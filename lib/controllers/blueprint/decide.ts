@@ -1,3 +1,4 @@
+// Decides a Blueprint's writes: its revision, each cluster's assignment and grants, and its status.
 import { kinds } from "../../api/kinds.ts";
 import { ANNOTATIONS, assignmentAnnotation, FINALIZERS, grantAnnotation, markAnnotation } from "../../api/names.ts";
 import { fullName, type Named } from "../../api/object.ts";
@@ -50,7 +51,7 @@ export function isReturn({ blueprint, desired, revisions }: BlueprintSnapshot): 
 function rolloutOf(snapshot: BlueprintSnapshot, now: number): RolloutPlan | undefined {
   const { blueprint, desired, revisions, clusters } = snapshot;
   if (!blueprint || !desired || blueprint.suspended) return undefined;
-  // A hurried, invalid edit must not bar the way back.
+  // A rollback must still work while the spec is invalid.
   if (blueprint.problems.length > 0 && !(blueprint.pin === "holds" && isReturn(snapshot))) return undefined;
   const finishedAs = revisions.find(({ name }) => name === desired)?.finished ?? 0;
   const input = {

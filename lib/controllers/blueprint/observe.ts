@@ -1,3 +1,4 @@
+// Reads a Blueprint, its revisions and its clusters into a snapshot.
 import type { Blueprint, BlueprintSpec } from "../../api/blueprint.ts";
 import { kinds } from "../../api/kinds.ts";
 import {

@@ -1,3 +1,4 @@
+// The Blueprint controller.
 import type { Reconciler } from "../../engine/contract/reconciler.ts";
 import { decideBlueprint } from "./decide.ts";
 import { observeBlueprint } from "./observe.ts";

@@ -9,9 +9,9 @@ import type { StatusOwner } from "../../engine/contract/status.ts";
 /** Kept in an annotation on the Blueprint, and written before any grant that rests on it. */
 export const ledger = z.object({
   v: z.literal(1),
-  /** The sets of changes, one for each cluster, that are decided and not yet granted. An approval is one write so. */
+  /** The sets of changes, one for each cluster, that are approved but not yet granted. One patch records them all. */
   granting: z.array(z.string()),
-  /** When each cluster of the last hour lost an addon unasked. */
+  /** The times in the last hour at which a cluster lost an addon under maxRemovals. */
   unasked: z.array(z.number()),
   /** More were wanted than maxRemovals allows. Those wait for a person, not for the next hour. */
   overflowed: z.boolean(),

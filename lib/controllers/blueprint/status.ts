@@ -1,3 +1,4 @@
+// Sums the clusters' reports up into a Blueprint's status.
 import type { BlueprintStatus } from "../../api/blueprint.ts";
 import { fullName, type Named } from "../../api/object.ts";
 import {

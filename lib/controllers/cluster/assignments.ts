@@ -1,3 +1,4 @@
+// Reads which Blueprint revisions a cluster is assigned, and checks that it may have them.
 import type { Blueprint } from "../../api/blueprint.ts";
 import { kinds } from "../../api/kinds.ts";
 import { assignmentAnnotation, SYSTEM_NAMESPACE } from "../../api/names.ts";

@@ -1,3 +1,4 @@
+// Decides one cluster's writes, in an order that is safe to stop after any step.
 import { FINALIZERS } from "../../api/names.ts";
 import { refOf } from "../../api/object.ts";
 import type { TargetClusterStatus } from "../../api/target-cluster.ts";

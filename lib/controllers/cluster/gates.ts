@@ -1,3 +1,4 @@
+// Gates: conditions that must hold before Tender writes any addon of a cluster.
 import { type Condition, describe, type KubeObject } from "../../api/object.ts";
 import { waiting } from "../../api/phases.ts";
 import type { PhaseStatus } from "../../api/status.ts";

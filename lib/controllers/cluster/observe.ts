@@ -1,3 +1,4 @@
+// Reads one cluster, its assigned revisions and its target into a snapshot.
 import type { Addon } from "../../api/addon.ts";
 import type { AdoptedSettings } from "../../api/adopted.ts";
 import type { BlueprintAddon, BlueprintSpec } from "../../api/blueprint.ts";

@@ -1,3 +1,4 @@
+// The cluster controller.
 import type { Reconciler } from "../../engine/contract/reconciler.ts";
 import { decideCluster } from "./decide.ts";
 import { observeCluster } from "./observe.ts";

@@ -1,3 +1,4 @@
+// All that the cluster controller decides from.
 import type { AddonSpec, AddonStatus, Applied } from "../../api/addon.ts";
 import type { Manifest, Metadata, Named, Ref, Version } from "../../api/object.ts";
 import type { PhaseStatus } from "../../api/status.ts";

@@ -1,3 +1,4 @@
+// Sums up one Blueprint's addons on a cluster for that Blueprint's rollout.
 import { traitsOf } from "../../api/reasons.ts";
 import type { Standing } from "../../api/rollout.ts";
 import { TARGET_UNREACHABLE } from "../../target/target.ts";

@@ -1,3 +1,4 @@
+// Sums the addons up into a TargetCluster's status.
 import { fullName, type Named } from "../../api/object.ts";
 import {
   available,

@@ -1,3 +1,4 @@
+// The rules of `tender check`.
 import type { Addon } from "../../api/addon.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import { fluxWaitsForPods } from "../../flux/release-state.ts";

@@ -1,3 +1,4 @@
+// Decides healing's writes for one HelmRelease: a request to Flux, an Event, or nothing.
 import { ANNOTATIONS } from "../../api/names.ts";
 import { describe, refOf, versionOf } from "../../api/object.ts";
 import type { Action, Decision, EventSpec, WriteErrors } from "../../engine/contract/reconciler.ts";

@@ -1,3 +1,4 @@
+// Reads one HelmRelease, its policy and the evidence around it into a snapshot.
 import { kinds } from "../../api/kinds.ts";
 import { hashedName } from "../../api/names.ts";
 import type { Named } from "../../api/object.ts";
@@ -74,7 +75,7 @@ export function mayWrite({ spec, metadata }: TrimmedRelease, policy: Policy): bo
   return policy.heals && !metadata.deletionTimestamp && (!spec.suspend || policy.resumeAfterMs !== undefined);
 }
 
-/** A nudge does too, where it retries an action that waits for pods. */
+/** Whether the step would occupy one of Flux's workers. A nudge does if it retries an action that waits for pods. */
 export function holdsWorker(release: TrimmedRelease, { action, source }: Remediation): boolean {
   const retriesAction = !source && !unmetPrerequisite(release) && !!currentCondition(release, "Released", "False");
   return action === "Force" || action === "Reset" || (action === "Nudge" && retriesAction && fluxWaitsForPods(release));

@@ -1,3 +1,4 @@
+// Chooses the HealPolicy for a release.
 import { durationMs } from "../../api/fields.ts";
 import { DEFAULT_MAX_ATTEMPTS, type HealPolicy } from "../../api/heal-policy.ts";
 import { kinds } from "../../api/kinds.ts";

@@ -1,3 +1,4 @@
+// The heal controller.
 import type { Reconciler } from "../../engine/contract/reconciler.ts";
 import { decideHeal } from "./decide.ts";
 import { type HealSnapshot, observeRelease } from "./observe.ts";

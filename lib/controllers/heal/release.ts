@@ -60,7 +60,7 @@ export function timeoutMs({ spec, status }: HelmRelease): number {
   return durationMs(action?.timeout ?? spec.timeout ?? "5m");
 }
 
-/** No wait lasts for ever. */
+/** How long a wait may last before Tender asks for a person. */
 export function maxWaitMs(release: HelmRelease): number {
   return timeoutMs(release) + 30 * 60_000;
 }

@@ -1,3 +1,4 @@
+// Adds and removes finalizers.
 import type { Ref, Version } from "../../api/object.ts";
 import type { Action } from "./reconciler.ts";
 

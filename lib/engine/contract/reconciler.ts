@@ -1,3 +1,4 @@
+// The contract between a controller and the engine: observe reads, decide is pure, and the engine writes.
 import { describe, type Manifest, type Named, type Ref, type Version } from "../../api/object.ts";
 import type { Reader } from "../../kube/reader.ts";
 import type { Mapping } from "../../util/data.ts";
@@ -14,34 +15,26 @@ export interface Sealed {
   sealed: string;
 }
 
-export type Action = { ref: Ref /** Default: the hub. */; on?: "target" } & (
-  | { /** For objects named by their content: one that exists is as good. */ do: "ensure"; body: Manifest | Sealed }
-  | {
-      /** With no `over`, it fails if the object exists. */ do: "apply";
-      body: Manifest | Sealed;
-      precondition?: Version;
-    }
-  | {
-      /** A JSON merge patch. With no `over`, an earlier step creates the object. */ do: "patch";
-      patch: Mapping;
-      precondition?: Version;
-      event?: EventSpec;
-    }
-  | {
-      /** An Event alone. Its name keeps it from being made twice. */ do: "announce";
-      about: Version;
-      name: string;
-      event: EventSpec;
-    }
-  | { /** With no `over`, it happens only over what an earlier step wrote. */ do: "delete"; precondition?: Version }
-  | {
-      /** With no `over`, an earlier step creates the object. */ do: "report";
-      status: Mapping;
-      /** Nothing but its messages differs from the stored status. */
-      isRewording?: true;
-      event?: EventSpec;
-      precondition?: Version;
-    }
+/**
+ * One write. `precondition` is the version that the decision read: if the object has changed since, the write is not
+ * made and the reconcile starts again. After an earlier step has written the object, that step's version is used.
+ */
+export type Action = {
+  ref: Ref;
+  /** Default: the hub. */
+  on?: "target";
+} /** Creates an object that is named by its content, so one that exists already is as good. */ & (
+  | { do: "ensure"; body: Manifest | Sealed }
+  /** Server-side apply. With no precondition it only creates. */
+  | { do: "apply"; body: Manifest | Sealed; precondition?: Version }
+  /** A JSON merge patch. With no precondition it is skipped unless an earlier step wrote the object. */
+  | { do: "patch"; patch: Mapping; precondition?: Version; event?: EventSpec }
+  /** Makes an Event and nothing else. Its name keeps it from being made twice. */
+  | { do: "announce"; about: Version; name: string; event: EventSpec }
+  /** With no precondition it is skipped unless an earlier step wrote the object. */
+  | { do: "delete"; precondition?: Version }
+  /** Replaces the status. `isRewording` is set when only its messages differ from the stored one. */
+  | { do: "report"; status: Mapping; isRewording?: true; event?: EventSpec; precondition?: Version }
 );
 
 export interface Decision {

@@ -1,3 +1,4 @@
+// How often to poll what no event announces.
 const LEAST_POLL_MS = 1000;
 const MOST_POLL_MS = 30_000;
 

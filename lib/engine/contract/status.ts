@@ -1,3 +1,4 @@
+// Builds kstatus conditions from a phase, and writes a status only when it has changed.
 import { isDeepStrictEqual } from "node:util";
 import { conditionOf, type Ref, type Version } from "../../api/object.ts";
 import { traitsOf } from "../../api/reasons.ts";

@@ -1,3 +1,4 @@
+// Tells whether Tender itself is being removed from the hub.
 import { crdName, kinds } from "../../api/kinds.ts";
 import type { Kind, KubeObject } from "../../api/object.ts";
 import type { Reader } from "../../kube/reader.ts";

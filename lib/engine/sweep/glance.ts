@@ -1,3 +1,4 @@
+// A cheap first check of a swept cluster.
 import { LRUCache } from "lru-cache";
 import { kinds } from "../../api/kinds.ts";
 import { describe, type Kind, type KubeObject, type Ref, refOf } from "../../api/object.ts";

@@ -1,3 +1,4 @@
+// The sweep, which queues every key of a hub again and collects the fleet's statistics.
 import pLimit from "p-limit";
 import * as z from "zod";
 import type { KubeClient } from "../../kube/client.ts";

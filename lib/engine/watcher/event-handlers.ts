@@ -1,4 +1,4 @@
-// Which changes on a hub matter, and to whom.
+// The event handlers: for each watched kind, which changes matter and which keys they queue.
 import type { Addon } from "../../api/addon.ts";
 import type { Blueprint } from "../../api/blueprint.ts";
 import { kinds, WORKLOAD_KINDS } from "../../api/kinds.ts";
@@ -21,16 +21,19 @@ import type { Key } from "../queue.ts";
 
 export type HubKey = Omit<Key, "hub">;
 
-/** Whom to wake: a key, or whichever keys listen to a topic. */
+/** What to queue: one key, or every key that subscribes to a topic. */
 export type ReconcileRequest = HubKey | string;
 
+/** What an event handler says of one object. */
 export interface EventRoutes {
-  /** When `facts` change, or the object comes or goes, its audiences are woken. Only a hash of them is kept. */
   triggers: {
+    /** The fields that matter. The requests are queued when these change, and when the object comes or goes. */
     predicate: unknown;
-    requests: ReconcileRequest[] /** Its coming alone wakes no one. */;
+    requests: ReconcileRequest[];
+    /** Set where the object's creation alone should queue nothing. */
     isExpected?: boolean;
   }[];
+  /** The topics for which a key is queued while this object exists. */
   subscriptions?: { key: HubKey; topics: string[] }[];
 }
 
@@ -118,7 +121,7 @@ function addon(object: Addon): EventRoutes {
   };
 }
 
-/** By its cluster's reconcile, which knows, and has yet to be touched by Flux or anyone else. */
+/** A release that its cluster's reconcile has just created, and that nobody else has written to. */
 function isJustMade({ metadata, status }: HelmRelease): boolean {
   return !!metadata.labels?.[LABELS.cluster] && metadata.generation === 1 && !status?.conditions;
 }

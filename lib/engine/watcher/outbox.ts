@@ -1,3 +1,4 @@
+// Buffers the watcher's messages until the queue accepts them.
 import { setTimeout as sleep } from "node:timers/promises";
 import pRetry from "p-retry";
 import type { Logger } from "../../telemetry/log.ts";
@@ -90,7 +91,7 @@ export class Outbox {
   }
 }
 
-/** The id names every change in the burst: were it only the last, and that one sent before, all would be dropped. */
+/** SQS drops a message whose id it has seen, so the id must stand for every change in the burst. */
 function merged(earlier: Message | undefined, message: Message): Message {
   return earlier ? { ...message, change: digest([earlier.change, message.change]) } : message;
 }

@@ -1,3 +1,4 @@
+// Applies the event handlers' predicates, and turns their requests into keys.
 import { digest } from "../../util/digest.ts";
 import type { EventRoutes, HubKey, ReconcileRequest } from "./event-handlers.ts";
 
@@ -24,7 +25,7 @@ export class Router {
     for (const topic of subscriptions.flatMap(({ topics }) => topics))
       this.#listeners.set(topic, (this.#listeners.get(topic) ?? new Set<string>()).add(uid));
 
-    // The former audience too: an object that was relabelled has left someone.
+    // The earlier requests are queued too, since a relabelled object no longer belongs to them.
     const changed = after[0].flatMap(([hash, requests], index) => {
       const [oldHash, oldRequests = []] = before[index] ?? [];
       return oldHash === hash || (!oldHash && triggers[index]?.isExpected) ? [] : [...requests, ...oldRequests];

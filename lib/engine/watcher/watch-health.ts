@@ -1,3 +1,4 @@
+// The state behind the watcher's liveness and readiness probes.
 /** A sound watch ends and starts again once in each period. */
 const PERIODS_UNTIL_STUCK = 3;
 

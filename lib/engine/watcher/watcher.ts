@@ -1,3 +1,4 @@
+// The watcher.
 import { setMaxListeners } from "node:events";
 import { kinds } from "../../api/kinds.ts";
 import type { KubeClient } from "../../kube/client.ts";

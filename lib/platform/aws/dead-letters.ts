@@ -1,3 +1,4 @@
+// Reads the dead-letter queues, and returns or drops their messages.
 import {
   ChangeMessageVisibilityCommand,
   DeleteMessageCommand,

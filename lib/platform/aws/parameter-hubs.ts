@@ -1,3 +1,4 @@
+// The hubs that are registered in Parameter Store.
 import type { SSMClient } from "@aws-sdk/client-ssm";
 import { LRUCache } from "lru-cache";
 import type { Hubs } from "../../engine/hubs.ts";

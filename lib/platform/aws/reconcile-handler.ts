@@ -1,3 +1,4 @@
+// The Lambda handler that runs reconciles.
 import { S3Client } from "@aws-sdk/client-s3";
 import { SSMClient } from "@aws-sdk/client-ssm";
 import * as z from "zod";

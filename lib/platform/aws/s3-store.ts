@@ -1,3 +1,4 @@
+// A journal in an S3 bucket.
 import {
   GetObjectCommand,
   NoSuchKey,

@@ -1,3 +1,4 @@
+// Handles one batch of SQS records, and reports those that failed.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
 import type * as z from "zod";

@@ -1,3 +1,4 @@
+// The queue on SQS.
 import {
   SendMessageBatchCommand,
   type SendMessageBatchRequestEntry,

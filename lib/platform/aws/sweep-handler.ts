@@ -1,3 +1,4 @@
+// The Lambda handler that runs the sweep.
 import { S3Client } from "@aws-sdk/client-s3";
 import { GetParameterCommand, ParameterNotFound, SSMClient } from "@aws-sdk/client-ssm";
 import type { ScheduledEvent, SQSEvent } from "aws-lambda";

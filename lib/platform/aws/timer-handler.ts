@@ -1,3 +1,4 @@
+// The Lambda handler that forwards timers when they are due.
 import { type Message, message } from "../../engine/queue.ts";
 import { basicsFrom, type Handler } from "./lambda.ts";
 import { handleBatch } from "./sqs-batch.ts";

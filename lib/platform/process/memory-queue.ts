@@ -1,3 +1,4 @@
+// The queue of `tender run`.
 import { randomUUID } from "node:crypto";
 import pLimit, { type LimitFunction } from "p-limit";
 import { type Delivery, isRoutine, keyId, type Message, type Queue } from "../../engine/queue.ts";
@@ -6,7 +7,7 @@ type Handler = (message: Message, delivery: Delivery) => Promise<void>;
 
 /** In each lane. Every kind has one for changes and one for routine looks, so that neither starves the other. */
 const WORKERS = 32;
-/** How often a routine look goes to the back of the changes that wait. No more, or steady changes would starve it. */
+/** How often a routine message lets waiting changes go first. The limit keeps steady changes from starving it. */
 const MOST_YIELDS = 3;
 
 type Lanes = Record<"changes" | "routine", LimitFunction>;

@@ -1,3 +1,4 @@
+// The HTTP server for probes and metrics.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { WatchHealth } from "../../engine/watcher/watch-health.ts";

@@ -1,3 +1,4 @@
+// Puts the engine together for `tender run`.
 import { setTimeout as sleep } from "node:timers/promises";
 import { singleHub } from "../../engine/hubs.ts";
 import type { Queue } from "../../engine/queue.ts";

@@ -1,3 +1,4 @@
+// Parses a kubeconfig that Tender does not trust.
 import * as z from "zod";
 import type { TargetAccess } from "../../engine/contract/reconciler.ts";
 import { FEW_TOKENS, parseYaml } from "../../util/yaml.ts";

@@ -1,3 +1,4 @@
+// Reads an addon's objects from a target, and applies each kind's health rules.
 import type {
   CoreV1Event,
   V1DaemonSet,
@@ -45,7 +46,7 @@ export function hasHealth(kind: Kind): boolean {
 
 type Workload = KubeObject & { spec?: { selector?: Selector } };
 
-/** Reads what each kind's rules need from a target, and applies them. One serves one look at one addon. */
+/** Reads what each kind's rules need from a target, and applies them. Make a new one for each check of an addon. */
 export class HealthChecker {
   /** The kinds that the target would not let it read. */
   readonly unchecked = new Set<string>();

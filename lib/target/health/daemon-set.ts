@@ -1,3 +1,4 @@
+// The health of a DaemonSet.
 import type { V1DaemonSet, V1Node } from "@kubernetes/client-node";
 import { conditionOf } from "../../api/object.ts";
 import { someOf } from "../../util/strings.ts";

@@ -1,3 +1,4 @@
+// The health of custom resources, CRDs and volume claims.
 import type { V1PersistentVolumeClaim, V1StorageClass } from "@kubernetes/client-node";
 import { type Condition, conditionOf, type KubeObject } from "../../api/object.ts";
 import { type CheckResult, current, failing, type Live, STARTING, starting, timeOf } from "./result.ts";

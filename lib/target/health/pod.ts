@@ -1,3 +1,4 @@
+// The health of one pod.
 import type { CoreV1Event, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
 import { conditionOf, fullName } from "../../api/object.ts";
 import { type CheckResult, current, failing, type Live, STARTING, starting, timeOf, worst } from "./result.ts";

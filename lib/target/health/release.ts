@@ -1,3 +1,4 @@
+// The health of all that a HelmRelease installed, and of its hooks.
 import { kinds, WORKLOAD_KINDS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { selectorQuery } from "../../api/selector.ts";

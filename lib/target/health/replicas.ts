@@ -1,3 +1,4 @@
+// The health rule that Deployments, StatefulSets and DaemonSets share.
 import { checkPod, lastChangeOf, type Pod } from "./pod.ts";
 import { type CheckResult, current, STARTING, starting, worst } from "./result.ts";
 

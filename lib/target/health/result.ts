@@ -1,9 +1,11 @@
+// The result of a health check.
 import type { KubeObject } from "../../api/object.ts";
 
 /** An object of one of the client library's types, as read from a server. */
 export type Live<T> = Omit<T, keyof KubeObject> & KubeObject;
 
 export interface CheckResult {
+  /** `current` is healthy. `starting` may become so by itself. `failing` shows an error that needs a fix. */
   state: "current" | "starting" | "failing";
   reason: string;
   /** Stays the same while the cause does: no restart counts, no back-off times. */

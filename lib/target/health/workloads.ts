@@ -1,3 +1,4 @@
+// The health of Deployments, StatefulSets and Jobs.
 import type { V1Deployment, V1Job, V1ReplicaSet, V1StatefulSet } from "@kubernetes/client-node";
 import { conditionOf, describe, type KubeObject } from "../../api/object.ts";
 import { checkPod, type Pod } from "./pod.ts";

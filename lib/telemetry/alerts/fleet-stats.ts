@@ -1,5 +1,4 @@
-// What one sweep counts on a hub: the figures for the gauges, and the matters that need a person.
-
+// Fleet metrics and alerts, as one sweep collects them.
 import * as z from "zod";
 import type { Blueprint } from "../../api/blueprint.ts";
 import { describe, type KubeObject, refOf } from "../../api/object.ts";

@@ -1,3 +1,4 @@
+// Words the webhook's body.
 import { oneLine, someOf } from "../../util/strings.ts";
 import type { Alert, AlertChanges } from "./fleet-stats.ts";
 

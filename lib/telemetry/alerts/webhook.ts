@@ -1,3 +1,4 @@
+// Sends new and cleared alerts to a webhook.
 import querystring from "node:querystring";
 import * as z from "zod";
 import { kinds } from "../../api/kinds.ts";
@@ -36,7 +37,7 @@ export async function readAlerts(client: KubeClient): Promise<{ open: Alert[]; v
   return { open: parseStored(stored, object?.data?.alerts)?.open ?? [], version: object && versionOf(object) };
 }
 
-/** Tells first and notes after: what a webhook did not take is news again at the next sweep. */
+/** The alerts are stored only after the webhook has accepted them, so the next sweep repeats a failed call. */
 export async function tell(webhook: Webhook, hub: string, client: KubeClient, alerts: Alert[]): Promise<void> {
   const { open, version } = await readAlerts(client);
   const changes = alertChangesOf(open, alerts);

@@ -1,3 +1,4 @@
+// A journal in a local folder.
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import pLimit from "p-limit";

@@ -1,3 +1,4 @@
+// Writes the journal.
 import { causeOf, type Logger } from "../log.ts";
 import type { Metrics } from "../metrics.ts";
 import { batchName, packBatch } from "./batch.ts";

@@ -1,3 +1,4 @@
+// Runs today's decisions over a recorded snapshot, and lists what differs.
 import diff from "microdiff";
 import { type Decision, type Reconciler, writeErrorKey } from "../../engine/contract/reconciler.ts";
 import type { Key } from "../../engine/queue.ts";

@@ -1,3 +1,4 @@
+// Finds records in a journal.
 import pLimit from "p-limit";
 import { messageOf } from "../../util/strings.ts";
 import { mayConcern, stampOf, unpackBatch } from "./batch.ts";

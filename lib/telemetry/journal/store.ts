@@ -1,3 +1,4 @@
+// The contract of a journal's storage.
 /** Objects by hub. Their names sort by time. */
 export interface JournalStore {
   put(hub: string, name: string, content: Uint8Array): Promise<void>;

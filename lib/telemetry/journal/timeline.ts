@@ -1,3 +1,4 @@
+// Words journal records for a person.
 import { describe } from "../../api/object.ts";
 import { count } from "../../util/strings.ts";
 import type { JournalRecord } from "./record.ts";

@@ -1,3 +1,4 @@
+// Finds the inputs of a Blueprint that no rollout can hold back.
 import type { BlueprintSpec } from "../../../api/blueprint.ts";
 import { hasVariable } from "../../../render/variables.ts";
 

@@ -1,3 +1,4 @@
+// Words a rollout's progress for the Blueprint's status.
 import { causeText } from "../../../api/phases.ts";
 import type { RolloutStatus } from "../../../api/rollout.ts";
 import { timestamp } from "../../../engine/contract/status.ts";

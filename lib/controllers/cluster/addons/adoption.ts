@@ -1,4 +1,4 @@
-// What a release keeps from before it was this addon's: through adoption, or through a rename.
+// Adoption and renames: how an addon takes over a Helm release that already exists.
 import { type AdoptedSettings, adoptedSettings } from "../../../api/adopted.ts";
 import type { BlueprintAddon } from "../../../api/blueprint.ts";
 import { ANNOTATIONS } from "../../../api/names.ts";

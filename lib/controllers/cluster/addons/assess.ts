@@ -1,3 +1,4 @@
+// Assesses every addon of a cluster, in the order of their dependencies.
 import { fullName } from "../../../api/object.ts";
 import { suspended, waiting, worstFirst } from "../../../api/phases.ts";
 import type { PhaseStatus } from "../../../api/status.ts";
@@ -69,7 +70,7 @@ function dependencyBlocker(needs: readonly Assessment[], isChange: boolean): Blo
   if (!blocker) return undefined;
   const root = blocker.root ?? blocker;
   const chain = root === blocker ? root.addon.name : `${root.addon.name} (through ${blocker.addon.name})`;
-  // A root that is simply on its way is not quoted, or each of its steps would rewrite all that wait.
+  // The message of a root that is only starting is left out. Otherwise each of its steps would rewrite every dependent.
   const isOnItsWay = root.phase === "Progressing" || root.reason === "ChartPending";
   const state = isOnItsWay ? "is not Available yet" : `is ${root.phase}: ${root.message}`;
   return { ...waiting("DependencyNotAvailable", `waits for ${chain}, which ${state}`), root };

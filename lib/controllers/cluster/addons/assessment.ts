@@ -1,3 +1,4 @@
+// The result of assessing one addon: its phase, and the writes that it needs.
 import type { AddonSpec, Health } from "../../../api/addon.ts";
 import { kinds } from "../../../api/kinds.ts";
 import type { Ref } from "../../../api/object.ts";
@@ -19,7 +20,7 @@ export interface Writes {
   confirm?: Action[];
 }
 
-/** What is so of one addon, and what to do about it now. */
+/** One addon's phase, and what to write for it now. */
 export interface Assessment extends PhaseStatus {
   addon: AddonView;
   writes?: Writes;
@@ -38,6 +39,7 @@ export interface Assessment extends PhaseStatus {
   isGone?: boolean;
 }
 
+/** Why an addon is not written now. */
 export type Blocker = PhaseStatus & Pick<Assessment, "root" | "held" | "replaces">;
 
 /** What every assessment may draw on. */

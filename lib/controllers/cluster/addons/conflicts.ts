@@ -1,5 +1,4 @@
-// The reasons not to write a release that is not yet as wanted.
-
+// The blockers that keep Tender from writing an addon: conflicts, reinstalls, refused writes and missing charts.
 import { describe, type Ref } from "../../../api/object.ts";
 import { unhealthy, waiting } from "../../../api/phases.ts";
 import type { PhaseStatus } from "../../../api/status.ts";

@@ -1,3 +1,4 @@
+// Turns what Flux and the target show into an addon's phase, with a memory of earlier reconciles.
 import type { Health } from "../../../api/addon.ts";
 import { durationMs } from "../../../api/fields.ts";
 import { available, phaseStatusOf, progressing, suspended, unhealthy, waiting } from "../../../api/phases.ts";
@@ -56,7 +57,7 @@ function check(observed: RunningAddon, before: Health | undefined, now: number):
       ? unhealthy(pods.reason, pods.message)
       : suspended("its HelmRelease is suspended: `flux resume helmrelease` lets it go on");
   }
-  // Flux's word stands in for the pods' only where Flux waited for them, and still reaches them.
+  // Flux's status replaces a check of the pods only if Flux waited for them and can still reach the cluster.
   const fluxLostTouch = state.is === "applied" && state.trouble && targetState.accessError;
   if (!pods && (!observed.fluxWaits || fluxLostTouch)) return { ...blindness(targetState), progress: before?.progress };
   if (state.is === "failed") return failure(state.trouble, pods);
@@ -99,7 +100,7 @@ function unsettled(
   if (isFailing && before?.wasAvailable) return { ...unhealthy(reason, message), progress };
   if (now - Date.parse(progress.at) >= durationMs(observed.timeout))
     return { ...timedOut(observed, { reason, message }), progress };
-  // It takes progress, not a pod between two crashes or Flux between two tries, to end Unhealthy.
+  // Only progress ends Unhealthy. A pod between two crashes, or Flux between two retries, is not progress.
   if (before?.phase === "Unhealthy" && (standing || !isApplied)) return { ...phaseStatusOf(before), progress };
   return { ...progressing(reason, message), progress };
 }

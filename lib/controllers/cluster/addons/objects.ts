@@ -1,3 +1,4 @@
+// Reads the HelmRelease and the Addon that the hub holds under each addon's name.
 import type { Addon } from "../../../api/addon.ts";
 import type { BlueprintAddon } from "../../../api/blueprint.ts";
 import { kinds } from "../../../api/kinds.ts";
@@ -19,7 +20,7 @@ export interface AddonObjects extends Pick<AddonView, "name" | "objectName" | "t
 
 /**
  * The addons that the cluster has objects of. The cache says which there are, and each is then read afresh.
- * A consistent list would read the whole namespace for every cluster in it. One that is going must miss nothing.
+ * A consistent list would read the whole namespace for every cluster in it. A deleted cluster gets one all the same.
  */
 export async function listAddonNames(hub: Reader, { metadata: cluster }: TargetCluster): Promise<string[]> {
   const scope = {
@@ -40,7 +41,7 @@ export async function readAllAddonObjects(
 ): Promise<AddonObjects[]> {
   const names = [...new Set([...desired.map(({ name }) => name), ...held])];
   const blank = names.map((name) => ({ name, objectName: addonObjectName(cluster.name, name) }));
-  // A release that exists after all makes its create fail. Nothing does that for a manifest, or for another's Addon.
+  // Skipping the reads is safe for charts only: if a release exists after all, its create fails.
   const isFirstInstall = held.length === 0 && !spec.adopt && desired.every(({ chart }) => chart);
   if (isHurried && isFirstInstall && !(await hasNamesake(hub, cluster, blank))) return blank;
   return Promise.all(names.map((name) => readAddonObjects(hub, cluster, name)));

@@ -1,5 +1,4 @@
-// The Addon object that tells of one assessment.
-
+// Writes an addon's assessment into its Addon object.
 import { isDeepStrictEqual } from "node:util";
 import type { AddonSpec, AddonStatus } from "../../../api/addon.ts";
 import { kinds } from "../../../api/kinds.ts";

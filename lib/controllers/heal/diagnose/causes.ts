@@ -1,3 +1,4 @@
+// Every cause that a diagnosis can name, and how Tender responds to each.
 /**
  * What is done about a cause.
  * `Retry` is the mildest of Nudge, Force and Reset that would make Flux try again.
@@ -8,7 +9,7 @@ export interface Rule {
   response: Response;
   /** No event announces its end, so a timer must look. */
   polls?: boolean;
-  /** Its wait never turns into a person's matter, because another release answers for it. */
+  /** It never asks for a person however long it waits, because the release that it waits for does. */
   patient?: boolean;
   /** Fewer attempts than the policy allows. */
   attempts?: number;

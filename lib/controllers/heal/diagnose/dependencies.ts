@@ -1,10 +1,11 @@
+// Follows Flux's `dependsOn` from each waiting release to the root of its chain.
 import { conditionOf, fullName } from "../../../api/object.ts";
 import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { cycleThrough } from "../../../util/graph.ts";
 import { dependenciesOf, idOf, isReadyForFlux } from "../release.ts";
 
-/** What stands between a release and its turn. Releases are named "namespace/name". */
+/** Why Flux holds a release back. It is `clear` when every dependency is ready. Releases are "namespace/name". */
 export type Blockage =
   | { is: "clear" }
   | { is: "waiting"; on: string; root: string }
@@ -48,7 +49,7 @@ function firstBlocker(release: HelmRelease, index: ReleaseIndex): Blockage {
   const message = conditionOf(release.status, "Ready")?.message ?? "";
   for (const id of dependenciesOf(release).map(fullName)) {
     const dependency = index.get(id);
-    // Of one that could not be read, only Flux's word tells.
+    // For a dependency that could not be read, Flux's message is the only evidence.
     const isNamed = dependency === undefined && ERROR_PATTERNS.dependency.exec(message)?.[1] === id;
     if (
       dependency === null ||

@@ -1,3 +1,4 @@
+// Names the one cause of a release's state, from the evidence alone.
 import { conditionOf } from "../../../api/object.ts";
 import { timestamp } from "../../../engine/contract/status.ts";
 import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";

@@ -1,3 +1,4 @@
+// Finds out whether releases that wait for pods hold all of helm-controller's workers.
 import { fluxWaitsForPods, runningAction } from "../../../flux/release-state.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { idOf, SHARD_LABEL } from "../release.ts";

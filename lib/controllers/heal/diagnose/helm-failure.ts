@@ -1,4 +1,4 @@
-// A Helm action has failed.
+// Diagnoses a release whose Helm action failed.
 import { conditionOf, fullName } from "../../../api/object.ts";
 import { classify, type Failure, helmsWords } from "../../../flux/helm-errors.ts";
 import { releasedIdentityOf } from "../../../flux/identity.ts";

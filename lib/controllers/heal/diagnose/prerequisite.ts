@@ -1,5 +1,4 @@
-// Flux's pass ended before it came to Helm.
-
+// Diagnoses a release for which Flux stopped before it ran Helm.
 import { describe } from "../../../api/object.ts";
 import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import { classify } from "../../../flux/helm-errors.ts";

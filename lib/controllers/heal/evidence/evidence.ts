@@ -1,3 +1,4 @@
+// The evidence that a diagnosis rests on, and readers of a release's last error.
 import { conditionOf, type Version } from "../../../api/object.ts";
 import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import type { SourceState } from "../../../flux/source-state.ts";

@@ -1,3 +1,4 @@
+// Evidence from saved objects, for `tender explain -f`.
 import { kinds, WORKLOAD_KINDS } from "../../../api/kinds.ts";
 import { groupOf, type Kind, type KubeObject, type Ref } from "../../../api/object.ts";
 import { matches, parseSelectorQuery } from "../../../api/selector.ts";

@@ -1,3 +1,4 @@
+// Evidence from a live hub and its targets.
 import { kinds } from "../../../api/kinds.ts";
 import { LABELS } from "../../../api/names.ts";
 import type { TargetCluster } from "../../../api/target-cluster.ts";

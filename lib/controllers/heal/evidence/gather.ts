@@ -1,3 +1,4 @@
+// Reads the evidence around one release: its sources, its pods, and whatever its error names.
 import { kinds } from "../../../api/kinds.ts";
 import { fullName, type KubeObject, versionOf } from "../../../api/object.ts";
 import { classify } from "../../../flux/helm-errors.ts";

@@ -20,7 +20,7 @@ const healRecord = z.object({
   /** A new spec starts afresh. */
   generation: z.int(),
   attempts: z.int(),
-  /** The evidence that has earned an attempt. Each does so once, or pods that every retry restarts would earn them for ever. */
+  /** Digests of the evidence that has led to an attempt. Each counts once, since a retry can produce the same again. */
   seen: z.array(z.string()),
   last: z
     .object({
@@ -63,6 +63,7 @@ function wasLost(release: HelmRelease, { last }: HealRecord): boolean {
   );
 }
 
+/** `now`: it is due. `later`: it is backing off until `at`. `never`: the attempts are used up. */
 export type NextAttempt =
   | { is: "now"; resends: number; attempts: number; seen: string[] }
   | { is: "later"; at: number }

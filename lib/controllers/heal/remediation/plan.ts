@@ -1,3 +1,4 @@
+// Chooses the step that answers a diagnosis.
 import { DEFAULT_MAX_ATTEMPTS } from "../../../api/heal-policy.ts";
 import { timestamp } from "../../../engine/contract/status.ts";
 import { runningAction } from "../../../flux/release-state.ts";

@@ -29,7 +29,7 @@ export type SlotClaim = z.infer<typeof claims>[number];
 
 export interface Slots {
   version?: Version;
-  /** The claims that still hold. None is ever given back: its release shows when it has ended. */
+  /** The claims that still hold. Nobody releases a claim: it ends when its HelmRelease shows that the action is over. */
   held: SlotClaim[];
 }
 

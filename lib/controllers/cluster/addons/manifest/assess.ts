@@ -1,3 +1,4 @@
+// Decides which objects of a manifest addon to apply or prune.
 import type { AddonSpec, Applied, Health } from "../../../../api/addon.ts";
 import { kinds } from "../../../../api/kinds.ts";
 import { ANNOTATIONS } from "../../../../api/names.ts";
@@ -74,7 +75,7 @@ export function assessManifest(
   return converge(addon, known, { health, pin }, context);
 }
 
-/** Of content that has been applied, only what was left out, is gone, or has drifted. */
+/** The objects to apply: all of new content, and later only those that were left out, are gone or have drifted. */
 function dueObjects(
   { record }: AddonView,
   { objects, keepsDrift }: Known,
@@ -177,7 +178,7 @@ export function deletions(objects: NonNullable<InstalledManifest["surplus"]>): A
 }
 
 /**
- * Its surplus, less what another addon has or wants, as after a rename.
+ * The objects that this addon may delete: those that it no longer wants and that no other addon has or wants.
  * Undefined while the objects of any wanted manifest are unknown: they could be these.
  */
 export function deletable(addon: AddonView, { snapshot }: DecisionContext): InstalledManifest["surplus"] {

@@ -1,3 +1,4 @@
+// Fetches and parses a manifest's URL.
 import type { Manifest } from "../../../../api/object.ts";
 import type { CacheSpec } from "../../../../engine/contract/caches.ts";
 import { type Clients, type Download, DownloadError } from "../../../../engine/contract/reconciler.ts";

@@ -1,3 +1,4 @@
+// Compares a manifest addon's objects with those on the target.
 import pLimit from "p-limit";
 import { type Addon, applied as appliedSchema } from "../../../../api/addon.ts";
 import { kinds } from "../../../../api/kinds.ts";
@@ -118,7 +119,7 @@ async function compare(
   return { objects: compared.flat(), unserved: [...unserved] };
 }
 
-/** `wanted` are the objects that this addon should have now, where that is known. */
+/** `desired` are the objects that this addon should have now, where that is known. */
 export async function installedManifestOf(
   addon: Addon,
   desired: readonly DesiredObject[] | undefined,

@@ -1,3 +1,4 @@
+// Decides whether to write a chart addon's HelmRelease.
 import type { Health } from "../../../../api/addon.ts";
 import { describe, refOf } from "../../../../api/object.ts";
 import { phaseStatusOf, progressing, unhealthy, waiting } from "../../../../api/phases.ts";
@@ -107,7 +108,7 @@ function blockerOf(
   return blocker && { ...blocker, held };
 }
 
-/** A chart that cannot be fetched is told of first, and one that is merely on its way last. */
+/** The order is that of importance: a chart that cannot be fetched comes first, and one that is being fetched last. */
 function readinessBlocker(
   addon: AddonView,
   former: AddonView | undefined,

@@ -1,3 +1,4 @@
+// Reads a chart addon's sources, its HelmRelease and its objects on the target.
 import type { Addon } from "../../../../api/addon.ts";
 import { ANNOTATIONS } from "../../../../api/names.ts";
 import { conditionOf, describe, versionOf } from "../../../../api/object.ts";

@@ -1,4 +1,4 @@
-// What an orphaned HelmRelease left on the target. Its name and namespace went with it, and only its objects tell.
+// Finds a Helm release that an orphaned HelmRelease left on the target. Only its workloads still name it.
 import { kinds } from "../../../../api/kinds.ts";
 import { describe, refOf } from "../../../../api/object.ts";
 import { FLUX_LABELS } from "../../../../flux/types.ts";

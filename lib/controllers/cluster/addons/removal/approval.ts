@@ -1,3 +1,4 @@
+// Names the uninstalls and reinstalls that need a person's approval.
 import type { HeldChange } from "../../../../api/target-cluster.ts";
 import { digest } from "../../../../util/digest.ts";
 import type { AddonView, ClusterSnapshot } from "../../snapshot.ts";

@@ -68,7 +68,7 @@ export function assessReplacement(addon: AddonView, health: Health | undefined, 
   };
 }
 
-/** Or a later manifest of this name, whose serial starts again, would pass for applied. */
+/** A later manifest of this name starts its serial again, and an old annotation would make it look applied. */
 function forgetApplied(addon: AddonView, snapshot: ClusterSnapshot): Action {
   return {
     do: "patch",
@@ -105,7 +105,7 @@ function removalStep(addon: AddonView, desired: readonly Assessment[], context: 
     return removalReason === "undecided" ? waiting("Updating", "waits for its Blueprint") : DONE;
   const successor = desired.find((each) => each.addon.predecessor === addon.name);
   if (successor && observed) return handOver(addon, successor, context);
-  // What has begun is finished.
+  // An uninstall or an orphaning that has begun is completed, whatever has changed since.
   if (observed?.isOrphaned || observed?.deletedAt)
     return addon.orphans || observed.isOrphaned ? orphan(addon, context) : uninstall(addon, context);
   return removalReason === "undecided" || removalReason === "blueprintMissing"
@@ -124,7 +124,7 @@ function firstStep(addon: AddonView, desired: readonly Assessment[], context: De
 function uninstallInTurn(addon: AddonView, context: DecisionContext): Step {
   const { snapshot } = context;
   const held = heldUninstall(addon, snapshot);
-  // All that it has is another's now, as after a rename. What it shares with one that is leaving too does not count.
+  // If addons that stay now own all of its objects, as after a rename, there is nothing to uninstall.
   const staying = { ...context, snapshot: { ...snapshot, addons: snapshot.addons.filter(({ desired }) => desired) } };
   if (addon.installed && deletable(addon, staying)?.length === 0) return DONE;
   if (held && !snapshot.granted.includes(held.id)) {
@@ -160,7 +160,7 @@ function duplicateBesideBlocker(
 function handOver(addon: AddonView, { addon: successor, writes }: Assessment, context: DecisionContext): Step {
   const phaseStatus = removing("HandingOver", `it is renamed: ${successor.name} takes over its release`);
   if (!addon.observed || (!successor.observed && !writes?.first?.length)) return phaseStatus;
-  // Where the successor is made in this decision, that has suspended this one already.
+  // If this decision creates the successor, the successor's writes already suspend this release.
   const { prepare, second } = orphanWrites(addon, addon.observed, context);
   return { ...phaseStatus, writes: { prepare: writes?.first?.length ? [] : prepare, second } };
 }

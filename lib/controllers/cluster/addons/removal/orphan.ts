@@ -6,7 +6,7 @@ import { FLUX_FINALIZER } from "../../../../flux/types.ts";
 import type { AddonView, ObservedRelease } from "../../snapshot.ts";
 import { type DecisionContext, releaseRef, type Writes } from "../assessment.ts";
 
-/** After this, Flux is taken to be absent or held up, and Tender does for it what it would do. */
+/** If Flux has not removed its finalizer from a suspended release by then, Tender removes it. */
 const FLUX_LETS_GO_MS = 5000;
 
 export const ORPHANING = { metadata: { annotations: { [ANNOTATIONS.orphaned]: "true" } }, spec: { suspend: true } };
