@@ -31,6 +31,8 @@ it("`npm start` runs the example fleet, and Ctrl-C leaves nothing behind", async
     env: { ...process.env, HOME: folder },
   });
   expect(stdoutOf(releases).split("\n")).toEqual(["cert-manager", "cni", "flux-operator", "ingress", ""]);
+  const status = await run("/bin/sh", ["-c", '. "$0"; tender status -n fleet', script], { env: { HOME: folder } });
+  expect(stdoutOf(status)).toContain("Blueprint platform is Available");
   const overview = await fetch(`${/http:\S+/.exec(sandbox.log())[0]}api/overview`);
   expect(await overview.json()).toHaveProperty("hubs.0.name", "hub");
   expect(processes().length).toBeGreaterThan(8);

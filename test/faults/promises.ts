@@ -4,6 +4,12 @@ import { THEIRS } from "./fleet.ts";
 
 export const isTenders = ({ user }) => user.username === "faults-tender";
 
+/** Runs share the ConfigMap of heal slots. A write to it keeps the claims of others, and adds its own last. */
+export const isOfRun = ({ objectRef, requestObject }, namespace: string) =>
+  objectRef.namespace === namespace ||
+  (objectRef.name === "tender-heal-slots" &&
+    JSON.parse(requestObject?.data?.claims ?? "[]").at(-1)?.namespace === namespace);
+
 /** Returns each promise that was broken, with the write that broke it. */
 export function brokenPromises(entries, namespace: string): string[] {
   const latest = new Map<string, object>();
@@ -21,6 +27,7 @@ export function brokenPromises(entries, namespace: string): string[] {
       body,
       manager,
       landed,
+      isCreated: responseStatus.code === 201,
       before: latest.get(id),
       after,
       isOwn: objectRef.namespace === namespace,
@@ -85,15 +92,13 @@ const PROMISES = {
     return name !== "unselected" && isDeepStrictEqual(theirs(before), theirs(after));
   },
 
-  "7, no write from a stale read": ({ verb, body, landed, before, after }) => {
+  "7, no write from a stale read": ({ verb, body, landed, isCreated }) => {
     if (verb === "create" || !landed) return true;
     const field = (name: string) =>
       Array.isArray(body)
         ? body.find(({ path }) => path === `/metadata/${name}`)?.value
         : (body.preconditions ?? body.metadata)?.[name];
-    return field("uid")
-      ? !!field("resourceVersion")
-      : field("resourceVersion") === "1" && before?.metadata.uid !== after.metadata.uid;
+    return field("uid") ? !!field("resourceVersion") : field("resourceVersion") === "1" && isCreated;
   },
 
   "8, a tenant reaches only its own": ({ resource, name, isOwn }) =>

@@ -1,4 +1,5 @@
 // One run: a fleet and its users' edits, under faults and then without, until it is quiet.
+
 import { deepStrictEqual } from "node:assert";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
@@ -8,7 +9,7 @@ import { replay } from "../../lib/telemetry/journal/replay.ts";
 import { Ended, eventually } from "../sandbox/processes.ts";
 import { diceFor } from "./dice.ts";
 import { fleetIn } from "./fleet.ts";
-import { brokenPromises, isTenders } from "./promises.ts";
+import { brokenPromises, isOfRun, isTenders } from "./promises.ts";
 import { refusal } from "./proxy.ts";
 import type { Rig } from "./rig.ts";
 import { tenderIn } from "./tender.ts";
@@ -220,10 +221,6 @@ const patiently = <T>(action: () => Promise<T>) =>
 
 /** While it restarts, the API server refuses connections, and then for a moment requests. */
 const isOutage = (error) => error instanceof UnreachableError || (error instanceof ApiError && error.status !== 422);
-
-const isOfRun = ({ objectRef, requestObject }, namespace: string) =>
-  objectRef.namespace === namespace ||
-  (objectRef.name === "tender-heal-slots" && requestObject?.data?.claims.includes(`"${namespace}"`));
 
 function looksSettled({ rollout, clusters: { rogue: _rogue, ...clusters }, addons, releases }): boolean {
   const own = Object.entries(addons).filter(([name]) => !name.startsWith("rogue"));

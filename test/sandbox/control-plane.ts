@@ -157,6 +157,7 @@ export async function startControlPlane(
         .join(""),
     ),
     "authorization-mode": "RBAC",
+    "allow-privileged": true,
     "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
     "audit-policy-file": write("audit-policy.json", JSON.stringify(AUDIT_POLICY)),
     "audit-log-path": join(folder, "audit.log"),

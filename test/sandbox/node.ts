@@ -16,7 +16,13 @@ export async function addNode(
   name: string,
   { ready = "True", since = now(), labels = {} } = {},
 ) {
-  await client.apply({ ...kinds.node, metadata: { name, labels } }, "anything");
+  await client.apply(
+    {
+      ...kinds.node,
+      metadata: { name, labels: { "kubernetes.io/os": "linux", "kubernetes.io/hostname": name, ...labels } },
+    },
+    "anything",
+  );
   const conditions = [{ type: "Ready", status: ready, lastHeartbeatTime: since, lastTransitionTime: since }];
   await client.mergePatch({ ...kinds.node, name }, { status: { conditions } }, "status");
 }
@@ -76,12 +82,12 @@ export function startNodes(plane: ControlPlane, signal: AbortSignal): void {
     const unmounted = await firstAbsent(
       pod,
       "Secret",
-      volumes.map((volume) => volume.secret?.secretName),
+      volumes.map(({ secret }) => !secret?.optional && secret?.secretName),
     );
     const unset = await firstAbsent(
       pod,
       "Secret",
-      containers.flatMap(({ envFrom = [] }) => envFrom.map((source) => source.secretRef?.name)),
+      containers.flatMap(({ envFrom = [] }) => envFrom.map(({ secretRef }) => !secretRef?.optional && secretRef?.name)),
     );
     if (unmounted) {
       const volume = volumes.find((each) => each.secret?.secretName === unmounted);

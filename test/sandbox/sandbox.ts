@@ -16,6 +16,8 @@ export interface SandboxOptions {
   tenants?: Record<string, number>;
   /** Without it the hub is a bare API server: no Flux, no controllers, no node. */
   flux?: boolean;
+  /** Gives a hub without Flux its controllers and a node all the same. */
+  workloads?: boolean;
   /** For a hub without Flux. */
   apiServerFlags?: Record<string, unknown>;
 }
@@ -23,7 +25,12 @@ export interface SandboxOptions {
 export type Sandbox = Awaited<ReturnType<typeof startSandbox>>;
 
 /** A hub and its tenants: real control planes on loopback, with stand-ins for their nodes. */
-export async function startSandbox({ tenants: nodeCounts = {}, flux = true, apiServerFlags }: SandboxOptions = {}) {
+export async function startSandbox({
+  tenants: nodeCounts = {},
+  flux = true,
+  workloads,
+  apiServerFlags,
+}: SandboxOptions = {}) {
   const programs = findPrograms();
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
@@ -47,8 +54,10 @@ export async function startSandbox({ tenants: nodeCounts = {}, flux = true, apiS
   }
 
   async function startHub(etcd: string) {
-    if (!flux) return { hub: await startControlPlane(testEnv, "hub", etcd, { controllers: false, apiServerFlags }) };
+    if (!flux && !workloads)
+      return { hub: await startControlPlane(testEnv, "hub", etcd, { controllers: false, apiServerFlags }) };
     const hub = await startCluster("hub", etcd, 1);
+    if (!flux) return { hub };
     const [charts] = await Promise.all([serveCharts(testEnv, hub.certificate), startFlux(testEnv, hub)]);
     return { hub, charts };
   }

@@ -11,7 +11,7 @@ import { fleetOf, printFleet } from "../../lib/cli/output/fleet.ts";
 import { FLUX_IN_USE } from "./flux/index.ts";
 import { eventually, stdoutOf } from "./processes.ts";
 import { ROOT } from "./programs.ts";
-import { type Sandbox, startSandbox } from "./sandbox.ts";
+import { type Sandbox, startSandbox, TENDER } from "./sandbox.ts";
 import { stallChain, tellStory } from "./story.ts";
 
 const TENANTS = { harvey: 2, irma: 2, katia: 1 };
@@ -63,15 +63,16 @@ async function printHowToLook({ testEnv: { folder, env, programs }, startTender 
   const address = await eventually(() => ui.check() ?? /http:\S+/.exec(ui.log())[0]);
   const quote = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
   const functions = ["kubectl", "helm", "flux"].map((name) => `${name}() { ${quote(programs[name])} "$@"; }`);
+  functions.push(`tender() { ${quote(process.execPath)} ${quote(TENDER)} "$@"; }`);
   writeFileSync(join(folder, "env"), [`export KUBECONFIG=${quote(env.KUBECONFIG)}`, ...functions, ""].join("\n"));
   console.log(`
 The sandbox is up. See it in a browser: ${address}
-Or in another terminal, in this folder:
+Or in another terminal:
 
-  . ${join(folder, "env")}    # sets KUBECONFIG, and finds kubectl, helm and flux
+  . ${join(folder, "env")}    # sets KUBECONFIG, and finds tender, kubectl, helm and flux
   kubectl get tender -n fleet
-  npx tender status -n fleet -w
-  npx tender explain -A
+  tender status -n fleet -w
+  tender explain -A
   helm list -A --kube-context harvey
 
 Edit examples/fleet.yaml and \`kubectl apply -f\` it. An image named images.test/crash, absent or slow does as it says.

@@ -160,7 +160,7 @@ export class Actions {
       { ...snapshotOf(stored[0], action), namespace: identityOf(this.release).targetNamespace },
       ...older,
     ];
-    this.fields.inventory = await this.helm.inventoryOf(stored[0]);
+    this.fields.inventory = await this.helm.inventoryOf(stored[0], this.source.status.artifact);
     return stored[0];
   }
 

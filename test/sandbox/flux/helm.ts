@@ -1,8 +1,9 @@
 // The real helm, and its storage, for one release on its target.
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
+import { parseTarGzip } from "nanotar";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { groupOf } from "../../../lib/api/object.ts";
 import { identityOf } from "../../../lib/flux/identity.ts";
@@ -88,8 +89,10 @@ export function helmFor(
       return secrets.map(unpack).sort((a, b) => b.version - a.version);
     },
 
-    async inventoryOf({ manifest }) {
-      const entries = parseYaml(manifest ?? "").map(async ({ data }) => {
+    /** Flux lists all of the chart's crds folders too, whatever it did with them. */
+    async inventoryOf({ manifest }, artifact) {
+      const objects = [...(await crdsOf(artifact)), ...parseYaml(manifest ?? "").map(({ data }) => data)];
+      const entries = objects.map(async (data) => {
         const isNamespaced = (await target.client.resourceOf(data))?.namespaced;
         const namespace = data.metadata.namespace ?? (isNamespaced ? targetNamespace : "");
         return {
@@ -133,4 +136,11 @@ export function snapshotOf(record, action?: string) {
     firstDeployed: time(record.info.first_deployed),
     lastDeployed: time(record.info.last_deployed),
   };
+}
+
+async function crdsOf(artifact) {
+  const files = await parseTarGzip(readFileSync(fileURLToPath(artifact.url)));
+  return files
+    .filter(({ name }) => /^[^/]+(\/charts\/[^/]+)*\/crds\/.*\.(ya?ml|json)$/.test(name))
+    .flatMap(({ text }) => parseYaml(text).map(({ data }) => data));
 }

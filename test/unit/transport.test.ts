@@ -1,0 +1,30 @@
+import { createServer } from "node:http";
+import { expect, it, onTestFinished } from "vitest";
+import { ApiError, UnreachableError } from "../../lib/kube/reader.ts";
+import { Transport } from "../../lib/kube/transport.ts";
+import { listen } from "../sandbox/charts.ts";
+
+/** Whatever else a kubeconfig may point at. */
+async function failureOf(serve, request = {}) {
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  const server = `http://127.0.0.1:${await listen(createServer(serve), stop.signal)}`;
+  const connection = { server, credentials: async () => ({ tls: {}, headers: {} }) };
+  const transport = new Transport(connection, { deadlineMs: 1000, maxResponseBytes: 100 });
+  return transport.json({ path: "/api", ...request }).catch((error) => error);
+}
+
+it.each([
+  ["is not JSON", (_request, response) => response.end("<html>"), ApiError, "not JSON"],
+  ["is too large", (_request, response) => response.end(`"${"x".repeat(200)}"`), ApiError, "too large"],
+  ["never comes", () => {}, UnreachableError, "does not answer (timeout)"],
+  ["is cut off", (request) => request.socket.destroy(), UnreachableError, "does not answer"],
+])("an answer that %s is reported as that", async (_what, serve, type, text) => {
+  const error = await failureOf(serve);
+  expect(error).toBeInstanceOf(type);
+  expect(error.message).toContain(text);
+});
+
+it("a bug in the caller is not taken for the server's silence", async () => {
+  expect(await failureOf(() => {}, { method: "POST", body: 1n })).toBeInstanceOf(TypeError);
+});
