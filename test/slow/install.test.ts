@@ -2,10 +2,10 @@
 import { cpSync, mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { beforeAll, expect, it } from "vitest";
-import { run, stdoutOf } from "./sandbox/processes.ts";
-import { condaEnvironment, nodeOf, onPath, ROOT } from "./sandbox/programs.ts";
-import { fixtureIn } from "./support/fixture.ts";
-import { useSandbox } from "./support/use-sandbox.ts";
+import { run, stdoutOf } from "../sandbox/processes.ts";
+import { condaEnvironment, nodeOf, onPath, ROOT } from "../sandbox/programs.ts";
+import { fixtureIn } from "../support/fixture.ts";
+import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ flux: true, crds: false, tenants: { a: 1 } });
 const programs = {};

@@ -1,4 +1,4 @@
 import { throughSqs } from "../support/runtimes.ts";
-import { endToEnd } from "./suite.ts";
+import { endToEnd } from "../e2e/suite.ts";
 
 endToEnd(throughSqs);

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ListQueuesCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { beforeAll, expect, it, onTestFinished } from "vitest";
-import { deadLetterUrl, queueUrls } from "../lib/platform/aws/sqs.ts";
-import { eventually, freePort, run, startDaemon } from "./sandbox/processes.ts";
-import { condaEnvironment, ROOT } from "./sandbox/programs.ts";
-import { allows, BUCKET, DUMMY_AWS, packagedTemplate, SERVERLESS, type Template } from "./support/aws/template.ts";
+import { deadLetterUrl, queueUrls } from "../../lib/platform/aws/sqs.ts";
+import { eventually, freePort, run, startDaemon } from "../sandbox/processes.ts";
+import { condaEnvironment, ROOT } from "../sandbox/programs.ts";
+import { allows, BUCKET, DUMMY_AWS, packagedTemplate, SERVERLESS, type Template } from "../support/aws/template.ts";
 
 const QUEUES = [...new Set(Object.values(queueUrls("tender-test")))];
 let template: Template;

@@ -3,8 +3,8 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, expect, it } from "vitest";
-import { eventually, run, startDaemon, stdoutOf } from "./sandbox/processes.ts";
-import { findPrograms } from "./sandbox/programs.ts";
+import { eventually, run, startDaemon, stdoutOf } from "../sandbox/processes.ts";
+import { findPrograms } from "../sandbox/programs.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "tender-start-"));
 afterAll(() => rmSync(folder, { recursive: true }));
