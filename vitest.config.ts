@@ -1,14 +1,29 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+/** The longest files start first, so that the short ones fill the time beside them. */
+const LONGEST = [/e2e/, /mutants|install/, /rollout/, /api\//];
+
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number =>
+      [...LONGEST, /./].findIndex((pattern) => pattern.test(moduleId.replace(/.*\/test\//, "")));
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig(({ mode }) => ({
   test: {
-    // Chromium is not on conda-forge, so its tests have a command of their own.
-    include: [mode === "chromium" ? "test/browser/*.test.ts" : "test/**/*.test.ts"],
-    exclude: mode === "chromium" ? [] : ["test/browser/**"],
+    include: [mode === "slow" ? "test/slow/*.test.ts" : "test/**/*.test.ts"],
+    exclude: mode === "slow" ? [] : ["test/slow/**"],
+    globalSetup: ["test/support/global-setup.ts"],
     setupFiles: ["test/support/setup.ts"],
-    // Each file that needs a cluster starts its own, and they would starve one another.
-    fileParallelism: false,
+    // The files of one worker share their modules, and through them a control plane.
+    isolate: false,
+    // Most tests wait more than they compute.
+    maxWorkers: 3,
     maxConcurrency: 8,
+    sequence: { sequencer: LongestFirst },
     testTimeout: 600_000,
     hookTimeout: 900_000,
     env: {

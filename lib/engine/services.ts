@@ -21,6 +21,8 @@ export interface Services {
   eks?: { connection(access: TargetAccess): Connection; accessFrom(hub: string): CloudAccess };
   /** Resolves to undefined where none is set. */
   webhook?: () => Promise<Webhook | undefined>;
+  /** The longest wait before an object that asks to be requeued is reconciled again. Default: what it asks for. */
+  pollIntervalMs?: number;
   /** How many forced Helm actions a hub may have in flight. */
   maxForced?: number;
   /** The private networks that manifests may be fetched from. */

@@ -123,7 +123,7 @@ export class Worker {
   }
 
   #later(key: Key, why: string, withinMs: number, failures?: number): Promise<void> {
-    const { queue, clock } = this.#services;
-    return queue.send([{ ...timerFor(key, why, clock(), withinMs), failures }]);
+    const { queue, clock, pollIntervalMs = withinMs } = this.#services;
+    return queue.send([{ ...timerFor(key, why, clock(), Math.min(withinMs, pollIntervalMs)), failures }]);
   }
 }

@@ -11,7 +11,7 @@ const sandbox = useSandbox({ crds: false });
 
 it("`tender run` installs a manifest on a hub with no Flux, whose charts wait for Flux and then proceed", async () => {
   stdoutOf(await sandbox.tender(["install"]));
-  sandbox.startTender(["run", "--sweep-interval", "24h"]);
+  sandbox.startTender(["run", "--sweep-interval", "24h", "--poll-interval", "1s"]);
   const charts = await serveCharts(sandbox.testEnv, sandbox.hub.certificate);
   const fixture = await fixtureIn({ ...sandbox, charts }, SYSTEM_NAMESPACE);
   await fixture.cluster("hub", undefined, { local: true });

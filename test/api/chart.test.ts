@@ -75,6 +75,7 @@ it("its pod passes the restricted profile, and can run on a hub that has no CNI"
 
 it("of two replicas one works, and the other takes over after a SIGTERM and after a crash", async () => {
   const fixture = await fixtureIn(sandbox, "fleet");
+  await installChart(sandbox);
   const first = await startPod();
   await eventually(() => expect(first.leads()).toBe(true));
   const second = await startPod();
@@ -123,11 +124,13 @@ it.each(["tender-system", "elsewhere"])(
   async (namespace) => {
     const flags = ["-n", namespace, "--create-namespace", "--take-ownership", "--set", "image.repository=x"];
     stdoutOf(await sandbox.helm(["upgrade", "--install", "tender", CHART, ...flags]));
+    await (await fixtureIn(sandbox, "fleet")).cluster(`kept-in-${namespace}`, undefined);
+    const clusters = await sandbox.hub.client.list(kinds.targetCluster);
     stdoutOf(await sandbox.helm(["uninstall", "tender", "-n", namespace]));
     const { client } = sandbox.hub;
     expect(await client.list(kinds.deployment)).toEqual([]);
     const kept = [...(await client.list(kinds.crd)), await client.get({ ...kinds.namespace, name: "tender-system" })];
     expect(kept.map(({ metadata }) => metadata.deletionTimestamp)).toEqual(Array(5).fill(undefined));
-    expect(await client.list(kinds.targetCluster)).toHaveLength(3);
+    expect(await client.list(kinds.targetCluster)).toEqual(clusters);
   },
 );

@@ -9,9 +9,9 @@ import { targetClusterSpec } from "../../lib/api/target-cluster.ts";
 import { parseYaml } from "../../lib/util/yaml.ts";
 import { stdoutOf } from "../sandbox/processes.ts";
 import { ROOT } from "../sandbox/programs.ts";
-import { useSandbox } from "../support/use-sandbox.ts";
+import { useSharedSandbox } from "../support/use-sandbox.ts";
 
-const sandbox = useSandbox();
+const sandbox = useSharedSandbox();
 
 const chart = { repo: "https://charts.test", name: "app" };
 const blueprint = (spec) => [

@@ -8,9 +8,9 @@ import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
 import { byHand } from "../support/by-hand.ts";
 import { containing, isWrite } from "../support/fixture.ts";
 import { canaryFirst } from "../support/staged-fleet.ts";
-import { useSandbox } from "../support/use-sandbox.ts";
+import { useSharedSandbox } from "../support/use-sandbox.ts";
 
-const sandbox = useSandbox();
+const sandbox = useSharedSandbox();
 const CLUSTERS = ["one", "two"];
 
 async function fleetIn(namespace: string) {
@@ -35,12 +35,11 @@ async function fleetIn(namespace: string) {
   });
   async function apply({ spec }) {
     await fixture.apply(kinds.blueprint, "platform", { spec });
-    const count = () => sandbox.hub.audit().filter(isWrite).length;
-    for (let before = -1; before !== count(); await fixture.markChartsFetched()) {
-      before = count();
+    for (let hasWritten = true; hasWritten; await fixture.markChartsFetched()) {
       await fixture.cacheCatchesUp();
-      await fixture.reconcile(blueprintReconciler, "platform");
-      for (const name of CLUSTERS) await fixture.reconcile(clusterReconciler, name);
+      const results = [await fixture.reconcile(blueprintReconciler, "platform")];
+      for (const name of CLUSTERS) results.push(await fixture.reconcile(clusterReconciler, name));
+      hasWritten = results.some(({ outcomes }) => outcomes.length > 0);
     }
   }
   const specs = async () =>

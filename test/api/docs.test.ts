@@ -8,9 +8,9 @@ import { generatedFiles } from "../../scripts/generated.ts";
 import { stdoutOf } from "../sandbox/processes.ts";
 import { ROOT } from "../sandbox/programs.ts";
 import { CHART } from "../support/chart.ts";
-import { useSandbox } from "../support/use-sandbox.ts";
+import { useSharedSandbox } from "../support/use-sandbox.ts";
 
-const sandbox = useSandbox();
+const sandbox = useSharedSandbox();
 const read = (file: string) => readFileSync(join(ROOT, file), "utf8");
 const filesIn = (folder: string) =>
   readdirSync(join(ROOT, folder))

@@ -6,9 +6,9 @@ import { Glances } from "../../lib/engine/sweep/glance.ts";
 import { eventually } from "../sandbox/processes.ts";
 import { byHand } from "../support/by-hand.ts";
 import { reportAction } from "../support/fake-flux.ts";
-import { useSandbox } from "../support/use-sandbox.ts";
+import { useSharedSandbox } from "../support/use-sandbox.ts";
 
-const sandbox = useSandbox();
+const sandbox = useSharedSandbox();
 
 async function atRest(namespace: string) {
   const fixture = await byHand(sandbox, namespace);

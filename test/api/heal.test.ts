@@ -1,9 +1,6 @@
-import pLimit from "p-limit";
 import { expect, it } from "vitest";
-import { kinds } from "../../lib/api/kinds.ts";
 import { conditionOf } from "../../lib/api/object.ts";
 import { healReconciler } from "../../lib/controllers/heal/reconciler.ts";
-import { listWatch } from "../../lib/kube/list-watch.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { byHand } from "../support/by-hand.ts";
 import { containing } from "../support/fixture.ts";
@@ -92,47 +89,4 @@ it("`explain` names the releases that hold all of Flux's workers", async () => {
   });
   for (const name of holders) await fixture.behave("hub", name, "ok");
   await plain.until("sound", "Ready");
-});
-
-it("of 200 releases stalled at once, no more than the setting allows are forced at a time, and all end Ready", {
-  timeout: 1_800_000,
-}, async () => {
-  const fixture = await byHand(sandbox, "stampede");
-  const plain = await plainReleases(fixture);
-  const names = Array.from({ length: 200 }, (_, index) => `app-${index}`);
-  const releases = new Map();
-  let mostAtOnce = 0;
-  const stop = new AbortController();
-  const isForced = ({ metadata: { annotations = {} }, status }) =>
-    "reconcile.fluxcd.io/forceAt" in annotations &&
-    annotations["reconcile.fluxcd.io/forceAt"] !== status.lastHandledReconcileAt;
-  const seen = (release) => {
-    releases.set(release.metadata.name, release);
-    mostAtOnce = Math.max(mostAtOnce, [...releases.values()].filter(isForced).length);
-  };
-  void listWatch(
-    sandbox.hub.client,
-    kinds.helmRelease,
-    { seen, gone() {} },
-    { namespace: "stampede", signal: stop.signal },
-  );
-  const untilAll = (type: string) =>
-    eventually(
-      () =>
-        expect(
-          [...releases.values()].filter(({ status }) => conditionOf(status, type)?.status === "True"),
-        ).toHaveLength(names.length),
-      800_000,
-    );
-
-  await pLimit(8).map(names, (name) => plain.slow(name, { install: { timeout: "300ms" } }));
-  await untilAll("Stalled");
-  await pLimit(8).map(names, (name) => fixture.behave("hub", name, "ok"));
-  await plain.policy();
-  const tender = sandbox.startTender(["run", "--max-forced", "3"]);
-  await untilAll("Ready");
-  stop.abort();
-  await tender.stop();
-  expect(mostAtOnce).toBe(3);
-  expect(new Set([...releases.values()].map(({ status }) => status.history[0].version))).toEqual(new Set([2]));
 });

@@ -87,7 +87,9 @@ it("the webhook hears once of a halt and of a person, through an outage and a re
   let tender = start();
   const fixture = await fixtureIn(sandbox, "tender-system");
   const give = (behaviour: string) =>
-    fixture.blueprint([fixture.addon("cni", { timeout: "20s", values: { image: image(behaviour) } })]);
+    fixture.blueprint([
+      fixture.addon("cni", { timeout: behaviour === "ok" ? "1h" : "3s", values: { image: image(behaviour) } }),
+    ]);
   await fixture.cluster("self", undefined, { local: true });
   await give("ok");
   await fixture.untilBlueprint("platform", { phase: "Available", rollout: { state: "Finished" } });

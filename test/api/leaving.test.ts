@@ -12,7 +12,7 @@ const sandbox = useSandbox({ flux: true });
 /** With every setting that would let an uninstall through. */
 async function eagerFleet(namespace: string) {
   stdoutOf(await sandbox.tender(["install"]));
-  const tender = sandbox.startTender(["run"]);
+  const tender = sandbox.startTender(["run", "--sweep-interval", "3s"]);
   const fixture = await fixtureIn(sandbox, namespace);
   await fixture.cluster("one", "hub", { deletionPolicy: "Uninstall" });
   await fixture.blueprint([fixture.addon("cni"), fixture.manifest("config", [configMap("config")])], {

@@ -10,9 +10,9 @@ import { job } from "../e2e/scenarios/pods.ts";
 import { eventually } from "../sandbox/processes.ts";
 import { byHand } from "../support/by-hand.ts";
 import { customKind } from "../support/custom-kind.ts";
-import { useSandbox } from "../support/use-sandbox.ts";
+import { useSharedSandbox } from "../support/use-sandbox.ts";
 
-const sandbox = useSandbox();
+const sandbox = useSharedSandbox();
 
 async function sceneWith(namespace: string) {
   const fixture = await byHand(sandbox, namespace);

@@ -8,9 +8,9 @@ import { reconcile } from "../../lib/engine/reconcile.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
 import { eventually } from "../sandbox/processes.ts";
 import { byHand } from "../support/by-hand.ts";
-import { useSandbox } from "../support/use-sandbox.ts";
+import { useSharedSandbox } from "../support/use-sandbox.ts";
 
-const sandbox = useSandbox();
+const sandbox = useSharedSandbox();
 
 /** A release whose removal would need no approval, so that only the guess stands in its way. */
 async function installed(namespace: string) {

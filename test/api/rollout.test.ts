@@ -4,7 +4,7 @@ import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
 import { containing, fixtureIn } from "../support/fixture.ts";
 import { inOneProcess } from "../support/runtimes.ts";
-import { canaryFirst, expectCanaryAloneToBreak, stagedFleet } from "../support/staged-fleet.ts";
+import { canaryFirst, stagedFleet } from "../support/staged-fleet.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ flux: true, tenants: { a: 1 } });
@@ -13,9 +13,6 @@ async function withTender(on, test: () => Promise<unknown>) {
   const stop = await (await inOneProcess(on)).start({});
   await test().finally(stop);
 }
-
-it("of 20 clusters, a version that crashes reaches only the canary, and a revert writes to no other", () =>
-  withTender(sandbox, async () => expectCanaryAloneToBreak(await fixtureIn(sandbox, "twenty"), 20)));
 
 it("a cluster that joins during a halt gets the last good revision, and `rollback` holds until the next edit", () =>
   withTender(sandbox, async () => {

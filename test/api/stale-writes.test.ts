@@ -7,9 +7,9 @@ import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
 import { reconcile } from "../../lib/engine/reconcile.ts";
 import { asStored } from "../../lib/util/data.ts";
 import { byHand } from "../support/by-hand.ts";
-import { useSandbox } from "../support/use-sandbox.ts";
+import { useSharedSandbox } from "../support/use-sandbox.ts";
 
-const sandbox = useSandbox();
+const sandbox = useSharedSandbox();
 
 async function aboutToWrite(namespace: string, { hasRelease }) {
   const fixture = await byHand(sandbox, namespace);

@@ -1,4 +1,4 @@
-import { afterEach, expect, it } from "vitest";
+import { afterEach, beforeEach, expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
 import { install } from "../../lib/cli/commands/install.ts";
 import { WatchHealth } from "../../lib/engine/watcher/watch-health.ts";
@@ -13,10 +13,22 @@ import { startProxy } from "../support/proxy.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ crds: false });
+const installCrds = () => Promise.all([install(sandbox.hub.client), installFluxCrds(sandbox.testEnv, sandbox.hub)]);
 let stop = new AbortController();
+// The first test needs a hub without them, and installs them itself.
+beforeEach(async ({ task }) => {
+  if (!task.name.startsWith("picks up CRDs") && !(await sandbox.hub.client.serves(kinds.helmRelease)))
+    await installCrds();
+});
 afterEach(() => {
   stop.abort();
   stop = new AbortController();
+  const requests = sandbox.hub.audit();
+  expect(requests).not.toEqual([]);
+  expect(
+    requests.filter((entry) => isWrite(entry) || entry.objectRef?.resource === "secrets"),
+    "it reads no Secret, and writes nothing",
+  ).toEqual([]);
 });
 
 async function watching(namespace: string, watchSeconds = 60) {
@@ -162,10 +174,4 @@ it("as `tender watch`, outlasts an outage of SQS", async () => {
     });
   });
   expect(await watcher.stop("SIGTERM")).toBe(0);
-});
-
-it("has read no Secret and written nothing", () => {
-  const requests = sandbox.hub.audit();
-  expect(requests).not.toEqual([]);
-  expect(requests.filter((entry) => isWrite(entry) || entry.objectRef?.resource === "secrets")).toEqual([]);
 });

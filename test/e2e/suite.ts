@@ -18,9 +18,10 @@ import { removal, removalScrambled } from "./scenarios/removal.ts";
 import { rollouts } from "./scenarios/rollouts.ts";
 import { sources } from "./scenarios/sources.ts";
 import { tenancy } from "./scenarios/tenancy.ts";
-import { secretsPlanted, traces } from "./scenarios/traces.ts";
+import { plantSecrets, traces } from "./scenarios/traces.ts";
 
-export function endToEnd(runtime: Runtime): void {
+/** With `only`, just the scenarios of these groups run. */
+export function endToEnd(runtime: Runtime, only?: Scenarios[]): void {
   let sandbox: Sandbox;
   let running: Running;
   let fixtures = 0;
@@ -32,21 +33,35 @@ export function endToEnd(runtime: Runtime): void {
   });
   afterAll(() => sandbox?.stop());
 
-  function act(title: string, settings: Settings & { concurrent: boolean }, ...groups: Scenarios[]) {
+  /** `prepare` runs once before the scenarios, whichever of them are chosen. */
+  function act(title: string, settings: Settings & { prepare?: Scenarios[string] }, ...groups: Scenarios[]) {
+    const chosen = groups.filter((group) => only?.includes(group) ?? true);
+    if (chosen.length === 0) return;
     describe(title, () => {
       beforeAll(() => running.start(settings));
-      for (const [name, scenario] of groups.flatMap(Object.entries)) {
+      beforeAll(async () => settings.prepare?.(await fixtureIn(sandbox, "prepared"), running));
+      for (const [name, scenario] of chosen.flatMap(Object.entries)) {
         const namespace = `scene-${++fixtures}`;
-        it(name, { concurrent: settings.concurrent }, async () =>
-          scenario(await fixtureIn(sandbox, namespace), running),
-        );
+        it(name, { concurrent: !settings.prepare }, async () => scenario(await fixtureIn(sandbox, namespace), running));
       }
     });
   }
 
+  // Each sweep reconciles all that earlier scenarios left, so those that sweep come first.
+  act("with the sweep", { sweep: true }, podsLater, manifestsLater);
+  act("with the sweep and no watcher", { sweep: true, watcher: false }, healingBySweep);
+  act(
+    "with every message delivered twice and out of order",
+    { scramble: true },
+    scrambledFleet,
+    healingScrambled,
+    removalScrambled,
+    rollouts,
+  );
   act(
     "by events and timers alone",
-    { concurrent: true },
+    {},
+    healing,
     manifests,
     examples,
     removal,
@@ -59,17 +74,6 @@ export function endToEnd(runtime: Runtime): void {
     changes,
     badInput,
     tenancy,
-    healing,
   );
-  act(
-    "with every message delivered twice and out of order",
-    { scramble: true, concurrent: true },
-    scrambledFleet,
-    healingScrambled,
-    removalScrambled,
-    rollouts,
-  );
-  act("with the sweep", { sweep: true, concurrent: true }, podsLater, manifestsLater, secretsPlanted);
-  act("with the sweep and no watcher", { sweep: true, watcher: false, concurrent: true }, healingBySweep);
-  act("over all that came before", { sweep: true, concurrent: false }, promises, traces);
+  act("over planted secrets and all that came before", { sweep: true, prepare: plantSecrets }, promises, traces);
 }

@@ -1,8 +1,4 @@
-import { mkdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { build } from "esbuild";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { ROOT } from "../sandbox/programs.ts";
+import { afterAll, beforeAll, describe, it } from "vitest";
 import { type Rig, startRig } from "./rig.ts";
 import { runSeed } from "./seeds.ts";
 
@@ -16,50 +12,4 @@ describe("no promise is broken, and the fleet ends as it would without faults", 
   it("when the API server restarts: seed 1", () => runSeed(rig, 1));
   it.concurrent("with a crash before and after every write: seed 2", () => runSeed(rig, 2));
   it.concurrent.each([3, 4, 5, 6])("in a storm: seed %i", (seed) => runSeed(rig, seed));
-});
-
-/** Tender's worker with one piece of its source replaced. */
-async function mutant(name: string, file: string, sound: string, broken: string) {
-  const source = readFileSync(join(ROOT, file), "utf8");
-  expect(source).toContain(sound);
-  const outfile = join(ROOT, "dist/mutants", `${name}.mjs`);
-  mkdirSync(join(outfile, ".."), { recursive: true });
-  const contents =
-    'export { Worker } from "./lib/engine/worker.ts"; export { KubeClient } from "./lib/kube/client.ts";';
-  const setup = ({ onLoad }) =>
-    onLoad({ filter: new RegExp(`${file}$`) }, () => ({ contents: source.replace(sound, broken), loader: "ts" }));
-  await build({
-    stdin: { contents, resolveDir: ROOT },
-    outfile,
-    bundle: true,
-    format: "esm",
-    platform: "node",
-    packages: "external",
-    plugins: [{ name, setup }],
-  });
-  return import(outfile);
-}
-
-it.concurrent.each([
-  ["precondition", "lib/engine/writer.ts", 'precondition ?? "nothing"', '"anything"', /promise 7/],
-  [
-    "removal-hold",
-    "lib/controllers/cluster/addons/removal/assess.ts",
-    "if (held && !snapshot.granted.includes(held.id)) {",
-    "if (false) {",
-    /promise 2/,
-  ],
-  [
-    "token-determinism",
-    "lib/controllers/heal/remediation/attempts.ts",
-    "attempts, resends], 10)",
-    "attempts, resends, now], 10)",
-    /promise 1, an attempt is one patch/,
-  ],
-])("the harness notices a Tender without its %s", async (name, file, sound, broken, promise) => {
-  const changed = await mutant(name, file, sound, broken);
-  const untilNoticed = async () => {
-    for (const seed of [3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14]) await runSeed(rig, seed, { build: changed });
-  };
-  await expect(untilNoticed()).rejects.toThrow(promise);
 });

@@ -22,6 +22,8 @@ export function testEnvIn(folder: string, programs: Programs, signal: AbortSigna
   const env = {
     PATH: process.env.PATH,
     HOME: folder,
+    // Memory for speed, in every Go program.
+    GOGC: "300",
     KUBECONFIG: join(folder, "kubeconfig"),
     AWS_EC2_METADATA_DISABLED: "true",
     AWS_ACCESS_KEY_ID: "sandbox",
@@ -158,6 +160,7 @@ export async function startControlPlane(
     ),
     "authorization-mode": "RBAC",
     "allow-privileged": true,
+    "enable-priority-and-fairness": false,
     "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
     "audit-policy-file": write("audit-policy.json", JSON.stringify(AUDIT_POLICY)),
     "audit-log-path": join(folder, "audit.log"),

@@ -1,4 +1,4 @@
-import { throughSqs } from "../support/runtimes.ts";
 import { endToEnd } from "../e2e/suite.ts";
+import { throughSqs } from "../support/runtimes.ts";
 
 endToEnd(throughSqs);

@@ -49,6 +49,15 @@ async function whileMapped(test: () => Promise<unknown>) {
   await test().finally(() => stop.abort() ?? polling);
 }
 
+/** Needs the mappings to be polling. */
+async function reconciledOnce(name: string) {
+  const fixture = await fixtureIn(sandbox, "fleet");
+  await fixture.cluster(name, undefined);
+  await queue.send([messageFor(key(name), "test", `${Date.now()}`)]);
+  await fixture.untilCluster(name, {});
+  await eventually(async () => expect(await aws.backlog(aws.urls.TargetCluster)).toBe(0));
+}
+
 const metricLines = () =>
   functions
     .logs()
@@ -146,9 +155,10 @@ it("takes up a hub's rotated credentials, and reconciles through an outage of th
 it("`replay --enqueue` has a record's key reconciled afresh", () =>
   whileMapped(async () => {
     const fixture = await fixtureIn(sandbox, "fleet");
+    await reconciledOnce("one");
     await fixture.patch(kinds.targetCluster, "one", { spec: { suspend: true } });
-    const replayed = await tender(["replay", "--hub", "hub", "--cluster", "one", "--enqueue"]);
-    expect(replayed).toMatchObject({ code: 0, stderr: "Queued 1 key.\n" });
+    const replay = () => tender(["replay", "--hub", "hub", "--cluster", "one", "--enqueue"]);
+    await eventually(async () => expect(await replay()).toMatchObject({ code: 0, stderr: "Queued 1 key.\n" }));
     await fixture.untilCluster("one", "Suspended");
   }));
 
@@ -162,7 +172,23 @@ it("counts a hub as silent until its watcher is heard", () =>
     await eventually(async () => expect(await aws.backlog(aws.urls.sweep)).toBe(0));
   }));
 
-it("logs each reconcile with its key and message id, and emits the metrics that the alarms name", () => {
+it("logs each reconcile with its key and message id, and emits the metrics that the alarms name", async () => {
+  await whileMapped(async () => {
+    await reconciledOnce("one");
+    aws.register("crashing", "not a kubeconfig");
+    await eventually(async () => {
+      const Records = [
+        { messageId: "m", body: JSON.stringify(messageFor(key("one", "crashing"), "test", "1")), attributes: {} },
+      ];
+      await functions.cluster.invoke({ Records });
+      expect(metricLines()).toContainEqual(expect.objectContaining({ outcome: "crashed" }));
+    });
+    stdoutOf(await tender(["hub", "remove", "crashing"]));
+    await eventually(async () => expect((await functions.sweep.invoke({})) && latest("addons")).toBeDefined());
+    await eventually(async () =>
+      expect((await aws.backlog(aws.urls.sweep)) + (await aws.backlog(aws.urls.TargetCluster))).toBe(0),
+    );
+  });
   const logs = functions
     .logs()
     .trim()

@@ -79,7 +79,7 @@ async function startCommand(sandbox: Sandbox, args: string[], env: NodeJS.Proces
       daemon
         .log()
         .split("\n")
-        .filter((line) => line && !/^\{"level":"(info|warn)"/.test(line)),
+        .filter((line) => line && !/^\{"level":"(debug|info|warn)"/.test(line)),
     ).toEqual([]);
   };
 }
@@ -99,7 +99,13 @@ function startParts({ hub }: Sandbox, settings: Settings, folder: string, messag
   }, Date.now);
   const basics = { queue, clock: Date.now, log: createLogger("error"), metrics: new PrometheusMetrics() };
   const journal = new Journal(new FolderStore(folder), basics);
-  const services = { ...basics, hubs: singleHub("hub", client), journal, allowFetch: parseNetworks("127.0.0.1") };
+  const services = {
+    ...basics,
+    hubs: singleHub("hub", client),
+    journal,
+    pollIntervalMs: 4000,
+    allowFetch: parseNetworks("127.0.0.1"),
+  };
   const worker = new Worker(services);
   const watchHealth = new WatchHealth(60, Date.now);
   const running = [
@@ -128,6 +134,7 @@ export const inOneProcess: Runtime = async (sandbox) => {
   const flags = ({ sweep }: Settings) => [
     "--allow-fetch",
     "127.0.0.1",
+    ...["--hub", "hub", "--poll-interval", "4s", "--log-level", sweep ? "debug" : "info"],
     "--sweep-interval",
     sweep ? `${SWEEP_MS}ms` : "24h",
   ];
@@ -142,7 +149,7 @@ export const inOneProcess: Runtime = async (sandbox) => {
 };
 
 export const throughSqs: Runtime = async (sandbox) => {
-  const aws = await startAws(sandbox.testEnv);
+  const aws = await startAws(sandbox.testEnv, { params: { logLevel: "debug" } });
   await installChart(sandbox, { rbac, mode: "watch", hub: "hub", watch: { queuePrefix: aws.env.TENDER_QUEUE_PREFIX } });
   await eventually(async () => stdoutOf(await sandbox.tender(["hub", "add", "hub"], undefined, aws.env)));
   const webhook = await startWebhook(sandbox.testEnv.signal);

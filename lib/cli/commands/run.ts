@@ -19,6 +19,7 @@ import { runService, type Service, type ServiceFlags, serviceCommand } from "../
 interface Flags extends ServiceFlags {
   hub?: string;
   sweepInterval: number;
+  pollInterval?: number;
   maxForced: number;
   allowFetch?: Network[];
   journal: string;
@@ -37,6 +38,11 @@ export function runCommand(): Command {
       new Option("--sweep-interval <duration>", "how often to look at every cluster again")
         .argParser(parseDuration)
         .default(60_000, "1m"),
+    )
+    .option(
+      "--poll-interval <duration>",
+      "check what is unsettled at least this often (default: it backs off from 1s to 30s)",
+      parseDuration,
     )
     .addOption(maxForcedOption())
     .addOption(
@@ -68,6 +74,7 @@ async function run(service: Service, flags: Flags): Promise<void> {
     ...service,
     hub: flags.hub || service.context,
     sweepIntervalMs: flags.sweepInterval,
+    pollIntervalMs: flags.pollInterval,
     maxForced: flags.maxForced,
     allowFetch: flags.allowFetch,
     clock: Date.now,

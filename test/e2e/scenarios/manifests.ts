@@ -12,7 +12,7 @@ import { containing, type Fixture, image } from "../../support/fixture.ts";
 import type { Scenarios } from "../scenario.ts";
 
 /** How long the late CRD stays away: far past its addon's timeout. */
-const LATE_MS = Number(process.env.LATE_CRD_MS ?? 10_000);
+const LATE_MS = Number(process.env.LATE_CRD_MS ?? 6000);
 
 export const configMap = (name: string, data = { a: "1" }) => ({ ...kinds.configMap, metadata: { name }, data });
 

@@ -9,7 +9,7 @@ import type { Scenarios } from "../scenario.ts";
 const summary = ({ verb, requestURI }) => `${verb} ${requestURI}`;
 
 export const promises: Scenarios = {
-  "promise 5: at rest, reconciling everything again makes no write": async (fixture) => {
+  "promise 5: at rest, reconciling everything again makes no write": async (fixture, running) => {
     const { hub } = fixture.sandbox;
     await fixture.blueprint([fixture.addon("dns")]);
     await fixture.cluster("one", "a");
@@ -18,25 +18,28 @@ export const promises: Scenarios = {
     const objects = (
       await Promise.all([kinds.targetCluster, kinds.blueprint].map((kind) => hub.client.list(kind)))
     ).flat();
-    /** A reconcile begins by reading its object, twice if a glance comes first. So with the third read one has ended. */
-    async function reconcileAll(times: number) {
-      const from = hub.audit().length;
-      return eventually(() => {
-        const entries = hub.audit().slice(from);
-        for (const { kind, metadata } of objects) {
-          const path = `/namespaces/${metadata.namespace}/${kind.toLowerCase()}s/${metadata.name}`;
-          expect(
-            entries.filter(({ verb, requestURI }) => verb === "get" && requestURI.split("?")[0].endsWith(path)).length,
-          ).toBeGreaterThan(times);
-        }
-        return entries;
+    const keys = objects.map(({ kind, metadata }) => `hub/${kind}/${metadata.namespace}/${metadata.name}`);
+
+    /** Waits until Tender's log says that it has reconciled every object, and returns its requests meanwhile. */
+    async function reconcileAll() {
+      const [from, since] = [hub.audit().length, new Date().toISOString()];
+      await eventually(() => {
+        const lines = running
+          .output()
+          .logs.match(/^.*"reconciled".*$/gm)
+          .map((line) => JSON.parse(line));
+        const done = new Set(lines.filter(({ time }) => time > since).map(({ key }) => key));
+        expect(keys.filter((key) => !done.has(key))).toEqual([]);
       });
+      return hub.audit().slice(from);
     }
-    await reconcileAll(2);
+
+    await reconcileAll();
+    await reconcileAll();
     const targetWrites = () =>
       Object.values(fixture.sandbox.tenants).flatMap((tenant) => tenant.audit().filter(isWrite).map(summary));
     const before = targetWrites();
-    expect((await reconcileAll(2)).filter(isWrite).map(summary)).toEqual([]);
+    expect((await reconcileAll()).filter(isWrite).map(summary)).toEqual([]);
     expect(targetWrites()).toEqual(before);
   },
 

@@ -17,47 +17,43 @@ const refusedWith = (marker: string) => ({
   metadata: { name: "bad", labels: { a: `${marker}!` } },
 });
 
-export const secretsPlanted: Scenarios = {
-  "secrets in values, manifests, kubeconfigs and Helm's errors reach the hub's status, and a person is called": async (
-    fixture,
-    running,
-  ) => {
-    await fixture.blueprint([
-      fixture.addon("values", { values: { settings: { password: "marker-value" } } }),
-      fixture.addon("error", { values: { extra: [refusedWith("marker-helm")] } }),
-      fixture.manifest("secret", [
-        { ...kinds.secret, metadata: { name: "key" }, stringData: { key: "marker-manifest" } },
-      ]),
-      fixture.manifest("refused", [refusedWith("marker-refusal")]),
-    ]);
-    await fixture.cluster("one", "a", { variables: { token: "marker-variable" } });
-    const kubeconfig = {
-      ...fixture.sandbox.tenants.a.kubeconfig(),
-      users: [{ name: "a", user: { token: "marker-token" } }],
-    };
-    await fixture.apply(kinds.secret, "two", {
-      stringData: { value: JSON.stringify(kubeconfig), tender: "marker-kubeconfig: [" },
-    });
-    await fixture.cluster("two", undefined);
-    const plain = await plainReleases(fixture);
-    await plain.policy();
-    await plain.release("foreign", { values: { extra: [refusedWith("marker-foreign")] } });
+/** Secrets in values, manifests, kubeconfigs and Helm's errors reach the hub's status, and a person is called. */
+export const plantSecrets: Scenarios[string] = async (fixture, running) => {
+  await fixture.blueprint([
+    fixture.addon("values", { values: { settings: { password: "marker-value" } } }),
+    fixture.addon("error", { values: { extra: [refusedWith("marker-helm")] } }),
+    fixture.manifest("secret", [
+      { ...kinds.secret, metadata: { name: "key" }, stringData: { key: "marker-manifest" } },
+    ]),
+    fixture.manifest("refused", [refusedWith("marker-refusal")]),
+  ]);
+  await fixture.cluster("one", "a", { variables: { token: "marker-variable" } });
+  const kubeconfig = {
+    ...fixture.sandbox.tenants.a.kubeconfig(),
+    users: [{ name: "a", user: { token: "marker-token" } }],
+  };
+  await fixture.apply(kinds.secret, "two", {
+    stringData: { value: JSON.stringify(kubeconfig), tender: "marker-kubeconfig: [" },
+  });
+  await fixture.cluster("two", undefined);
+  const plain = await plainReleases(fixture);
+  await plain.policy();
+  await plain.release("foreign", { values: { extra: [refusedWith("marker-foreign")] } });
 
-    for (const addon of ["values", "secret"]) await fixture.untilAddon(`one-${addon}`, "Available");
-    await fixture.untilAddon("one-error", { phase: "Unhealthy", message: containing("marker-helm") });
-    await fixture.untilAddon("one-refused", { phase: "Unhealthy", message: containing("marker-refusal") });
-    await fixture.untilCluster("two", { reason: "KubeconfigRefused" });
-    await plain.until("foreign", "Stalled");
-    const lines = () => running.output().notifications.flatMap(({ text }) => text.split("\n"));
-    await eventually(() =>
-      expect(lines()).toContainEqual(
-        expect.stringMatching(`Needs a person \\(ObjectRefused\\).*${fixture.namespace}/foreign`),
-      ),
-    );
-    // Tender tries a refused write again and Flux a failed install, and later tests want the fleet at rest.
-    await fixture.patch(kinds.helmRelease, "one-error", { spec: { suspend: true } });
-    await fixture.patch(kinds.targetCluster, "one", { spec: { suspend: true } });
-  },
+  for (const addon of ["values", "secret"]) await fixture.untilAddon(`one-${addon}`, "Available");
+  await fixture.untilAddon("one-error", { phase: "Unhealthy", message: containing("marker-helm") });
+  await fixture.untilAddon("one-refused", { phase: "Unhealthy", message: containing("marker-refusal") });
+  await fixture.untilCluster("two", { reason: "KubeconfigRefused" });
+  await plain.until("foreign", "Stalled");
+  const lines = () => running.output().notifications.flatMap(({ text }) => text.split("\n"));
+  await eventually(() =>
+    expect(lines()).toContainEqual(
+      expect.stringMatching(`Needs a person \\(ObjectRefused\\).*${fixture.namespace}/foreign`),
+    ),
+  );
+  // Tender tries a refused write again and Flux a failed install, and later tests want the fleet at rest.
+  await fixture.patch(kinds.helmRelease, "one-error", { spec: { suspend: true } });
+  await fixture.patch(kinds.targetCluster, "one", { spec: { suspend: true } });
 };
 
 async function wholeJournal({ TENDER_JOURNAL: place, AWS_ENDPOINT_URL: endpoint }: NodeJS.ProcessEnv) {
@@ -87,12 +83,14 @@ export const traces: Scenarios = {
   },
 
   "every record of the journal replays with no difference and no cluster": async ({ sandbox }, { env }) => {
+    const recorded = (await wholeJournal(env)).length;
     const { code, stdout, stderr } = await sandbox.tender(["replay"], undefined, { ...env, KUBECONFIG: "/dev/null" });
     expect({ code, stdout: stdout.slice(-6000), stderr }).toEqual({
       code: 0,
-      stdout: expect.stringMatching(/^Replayed \d{3,} records: no difference/),
+      stdout: expect.stringMatching(/^Replayed \d+ records: no difference/),
       stderr: "",
     });
+    expect(Number(/\d+/.exec(stdout)[0])).toBeGreaterThanOrEqual(Math.max(recorded, 10));
   },
 
   "the hub refused the chart's service accounts nothing": async ({ sandbox }) => {

@@ -65,6 +65,8 @@ export function helmFor(
   const chartArgs = (artifact, values) => [
     ...[fileURLToPath(artifact.url), "--values", file("values.json", JSON.stringify(values))],
     ...["--post-renderer", "origin-labels", "--take-ownership", "--force-conflicts"],
+    // Server-side apply refuses unknown fields anyway, and the schemas are costly to serve.
+    "--disable-openapi-validation",
   ];
   const historyMax = `--history-max=${release.spec.maxHistory ?? 5}`;
 
