@@ -21,7 +21,7 @@ export default defineConfig(({ mode }) => ({
     // The files of one worker share their modules, and through them a control plane.
     isolate: false,
     // Most tests wait more than they compute.
-    maxWorkers: 3,
+    maxWorkers: 4,
     maxConcurrency: 8,
     sequence: { sequencer: LongestFirst },
     testTimeout: 600_000,

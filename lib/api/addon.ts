@@ -58,6 +58,15 @@ const health = phaseStatus.extend({
     })
     .optional()
     .describe("Present while the release is on its way to Available."),
+  failingSince: time.optional().describe("Since when a pod has been failing, with no progress."),
+  restarts: z.int().optional().describe("How often its containers have restarted."),
+  scaling: z
+    .object({
+      of: z.string().describe("The pod, or the workload that has yet to make one."),
+      since: time.describe("When Tender first saw it. The timeout runs from here."),
+    })
+    .optional()
+    .describe("Present while an Available addon waits for an extra replica, or for a new node's pod."),
 });
 
 export const addonStatus = commonStatus.extend({

@@ -67,14 +67,18 @@ export function durationMs(text: string): number {
   );
 }
 
-export const duration = withRules(z.string().max(32), {
-  cel: `self.matches('${DURATION}') && duration(self) >= duration('1ms') && duration(self) <= duration('${MAX_DURATION_HOURS}h')`,
-  holds: (text) =>
-    new RegExp(DURATION).test(text) &&
-    durationMs(text) >= 1 &&
-    durationMs(text) <= durationMs(`${MAX_DURATION_HOURS}h`),
-  message: "must be a duration in ms, s, m or h, such as 90s or 1h30m, above zero and at most a year",
-});
+function durationFrom(leastMs: 0 | 1): z.ZodString {
+  const most = `${MAX_DURATION_HOURS}h`;
+  return withRules(z.string().max(32), {
+    cel: `self.matches('${DURATION}') && duration(self) >= duration('${leastMs}ms') && duration(self) <= duration('${most}')`,
+    holds: (text) =>
+      new RegExp(DURATION).test(text) && durationMs(text) >= leastMs && durationMs(text) <= durationMs(most),
+    message: `must be a duration in ms, s, m or h, such as 90s or 1h30m, ${leastMs ? "above zero and " : ""}at most a year`,
+  });
+}
+
+export const duration = durationFrom(1);
+export const durationOrZero = durationFrom(0);
 
 /** Kept as it is given, and checked when it is used: a CRD cannot say "one of these types". */
 export const anything = z.unknown().meta({ "x-kubernetes-preserve-unknown-fields": true });

@@ -28,6 +28,7 @@ export const ANNOTATIONS = {
   removals: "tender.dev/removals",
   rollout: "tender.dev/rollout",
   rollback: "tender.dev/rollback",
+  promote: "tender.dev/promote",
   applied: "tender.dev/applied",
   confirmed: "tender.dev/confirmed",
   finished: "tender.dev/finished",
@@ -89,15 +90,14 @@ export function grantAnnotation(blueprint: Named, clusterNamespace: string): str
   return `${blueprint.namespace === clusterNamespace ? "" : "system-"}granted.tender.dev/${blueprint.name}`;
 }
 
-/** The annotation on a TargetCluster that says how it came to its revision of this Blueprint. */
-export function markAnnotation(blueprint: Named, clusterNamespace: string): string {
+/** The annotation on a TargetCluster that holds its admission to its revision of this Blueprint. */
+export function admissionAnnotation(blueprint: Named, clusterNamespace: string): string {
   return `${blueprint.namespace === clusterNamespace ? "" : "system-"}rollout.tender.dev/${blueprint.name}`;
 }
 
-export function marksOn({ annotations = {} }: WrittenMetadata): string[] {
-  return Object.entries(annotations).flatMap(([key, mark]) =>
-    /^(system-)?rollout\.tender\.dev\//.test(key) ? mark : [],
-  );
+/** The annotation on a TargetCluster that says how its addons were before that revision. */
+export function baselineAnnotation(blueprint: Named, clusterNamespace: string): string {
+  return `${blueprint.namespace === clusterNamespace ? "" : "system-"}baseline.tender.dev/${blueprint.name}`;
 }
 
 export function grantsOn({ annotations = {} }: WrittenMetadata): string[] {
@@ -109,4 +109,9 @@ export function grantsOn({ annotations = {} }: WrittenMetadata): string[] {
 /** The annotation on a ControllerRevision that holds the digest of what a URL served. */
 export function pinAnnotation(url: string): string {
   return `pin.tender.dev/${digest(url)}`;
+}
+
+/** The annotation on a ControllerRevision that holds the version to which this HelmChart's range is pinned. */
+export function versionAnnotation({ namespace, name }: Named): string {
+  return `version.tender.dev/${digest([namespace, name])}`;
 }

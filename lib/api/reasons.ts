@@ -80,9 +80,10 @@ export const REASONS = {
 
   // Rollouts.
   NoClusters: ROUTINE,
-  AwaitingTurn: TRANSIENT,
+  AwaitingTurn: ROUTINE,
   Soaking: TRANSIENT,
   WindowClosed: TRANSIENT,
+  AwaitingPromotion: HELD,
   Blocked: { ...FAULT, alertsOnBlueprint: true },
   Halted: FAULT,
   Finished: TRANSIENT,

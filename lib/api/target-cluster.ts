@@ -1,4 +1,5 @@
 // The TargetCluster: how to reach a cluster, and what it overrides.
+
 import * as z from "zod";
 import { chartVersion } from "./chart.ts";
 import {
@@ -8,13 +9,15 @@ import {
   objectName,
   readiness,
   secretKey,
+  stringMap,
   values,
   variables,
   withRules,
 } from "./fields.ts";
 import type { Namespaced } from "./object.ts";
-import { standing } from "./rollout.ts";
-import { cause, commonStatus, counts, phaseStatus, time } from "./status.ts";
+import { standing, windows } from "./rollout.ts";
+import { cause, commonStatus, counts, phaseStatus } from "./status.ts";
+import { proof } from "./trial.ts";
 
 const MAX_OVERRIDES = 1000;
 
@@ -87,6 +90,7 @@ export const targetClusterSpec = withRules(
     readiness: readiness
       .optional()
       .describe("Flux, where only Flux can reach the cluster: it then waits for all pods."),
+    windows: windows.optional().describe("A rollout updates this cluster only while one is open. Default: always."),
     adopt: z.boolean().optional().describe("Take over existing HelmReleases that have the names of this cluster's."),
     deletionPolicy: deletionPolicy
       .optional()
@@ -117,7 +121,15 @@ const blueprintReport = z.object({
     .optional()
     .describe("The revision that this report is about, unless the cluster is leaving the Blueprint."),
   standing: standing.optional().describe("What a rollout makes of its addons here."),
-  healthySince: time.optional().describe("Since when they have all been Available at this revision, without a break."),
+  available: z.array(z.string()).optional().describe("Its addons that are Available."),
+  idle: z
+    .array(z.string())
+    .optional()
+    .describe("Its addons that cannot be written until someone changes this cluster."),
+  newestVersions: stringMap
+    .optional()
+    .describe("The version that each chart's range matches now, by the range's annotation."),
+  proof: proof.optional().describe("How far the cluster has come in proving the revision."),
   hasReleases: z
     .boolean()
     .optional()

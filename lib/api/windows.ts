@@ -1,8 +1,9 @@
 // Maintenance windows: when they are open, and what makes one invalid.
+
 import { CronExpressionParser } from "cron-parser";
 import { messageOf } from "../util/strings.ts";
 import { durationMs } from "./fields.ts";
-import type { Problem } from "./problem.ts";
+import type { Path, Problem } from "./problem.ts";
 import type { Window } from "./rollout.ts";
 
 function openingAfter({ cron, timeZone = "UTC" }: Window, time: number): number {
@@ -18,10 +19,10 @@ export function closedUntil(windows: readonly Window[] | undefined, now: number)
   return openings.length > 0 && Math.min(...openings) > now ? Math.min(...openings) : undefined;
 }
 
-export function windowProblems(windows: readonly Window[] = []): Problem[] {
-  return windows.flatMap((window, index) => {
+export function windowProblems(windows: readonly Window[] | undefined, at: Path): Problem[] {
+  return (windows ?? []).flatMap((window, index) => {
     const problem = (field: string, message: string): Problem => ({
-      path: ["spec", "rollout", "windows", index, field],
+      path: [...at, "windows", index, field],
       message,
     });
     // The parser would also take seconds, and H for a random value.

@@ -51,6 +51,10 @@ export const COMMANDS: Record<string, Entry> = {
     load: async () => (await import("./commands/approve.ts")).approveCommand(),
     examples: ["approve platform -n fleet", "approve platform 3f2a9c41d07b -n fleet"],
   },
+  promote: {
+    load: async () => (await import("./commands/promote.ts")).promoteCommand(),
+    examples: ["promote platform -n fleet", "promote platform platform-3f2a9c41d0 -n fleet"],
+  },
   rollback: {
     load: async () => (await import("./commands/rollback.ts")).rollbackCommand(),
     examples: ["rollback platform -n fleet", "rollback platform -n fleet --undo"],

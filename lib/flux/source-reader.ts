@@ -17,6 +17,13 @@ export class SourceReader {
     return sourceState(id, await this.read(id));
   }
 
+  /** The chart version that a HelmChart has fetched. */
+  async version(id: SourceId): Promise<string | undefined> {
+    const source = await this.read(id);
+    const version = sourceState(id, source).fetched ? source?.status?.artifact?.revision : undefined;
+    return version?.match(/^v?\d[\w.+-]{0,127}$/)?.[0];
+  }
+
   async upstream(id: SourceId): Promise<SourceId | undefined> {
     return upstreamOf(await this.read(id));
   }

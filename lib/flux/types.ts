@@ -84,3 +84,10 @@ export type Source = Namespaced<
     artifact?: { revision: string };
   }
 >;
+
+/** The annotations that ask Flux to act. Each takes effect once for each new value. */
+export const TOKENS = {
+  request: "reconcile.fluxcd.io/requestedAt",
+  force: "reconcile.fluxcd.io/forceAt",
+  reset: "reconcile.fluxcd.io/resetAt",
+} as const;

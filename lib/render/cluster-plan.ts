@@ -1,4 +1,5 @@
 // Works out which addons a cluster gets from its Blueprints, and in what order.
+
 import type { AdoptedSettings } from "../api/adopted.ts";
 import type { BlueprintAddon, BlueprintSpec } from "../api/blueprint.ts";
 import { fullName, type Named } from "../api/object.ts";
@@ -9,19 +10,15 @@ import type { ExtraCondition, PhaseStatus } from "../api/status.ts";
 import { own } from "../util/data.ts";
 import { cycleThrough, describeCycle } from "../util/graph.ts";
 import { compareText } from "../util/strings.ts";
-import {
-  type AddonEntry,
-  type ClusterInput,
-  OverrideError,
-  type RenderedRelease,
-  renderAddon,
-} from "./helm-release.ts";
+import { type AddonEntry, type ClusterInput, OverrideError } from "./entry.ts";
+import { type RenderedRelease, renderAddon } from "./helm-release.ts";
 import { type RenderedManifest, renderManifest } from "./manifest.ts";
 
 export interface Assignment {
   blueprint: Named;
   createdAt: string;
   spec: BlueprintSpec;
+  pins?: AddonEntry["pins"];
 }
 
 /** What else is known of the cluster's surroundings. */
@@ -76,8 +73,8 @@ export function planCluster(
     .toSorted(
       (a, b) => compareText(a.createdAt, b.createdAt) || compareText(fullName(a.blueprint), fullName(b.blueprint)),
     )
-    .flatMap(({ blueprint, spec }) =>
-      spec.addons.map((addon, index): AddonEntry => ({ blueprint, spec, addon, index })),
+    .flatMap(({ blueprint, spec, pins }) =>
+      spec.addons.map((addon, index): AddonEntry => ({ blueprint, spec, addon, index, pins })),
     );
   const on = entries.filter(({ addon }) => isOn(addon, cluster));
 
@@ -165,7 +162,7 @@ function planAddon(
   };
 }
 
-function edgesOf(addon: BlueprintAddon | undefined): string[] {
+export function edgesOf(addon: BlueprintAddon | undefined): string[] {
   return [...new Set([...(addon?.dependsOn ?? []), ...(addon?.after ?? [])])];
 }
 

@@ -1,49 +1,24 @@
 // Renders a chart addon into a HelmRelease and its sources.
+
 import { stringify } from "safe-stable-stringify";
 import * as z from "zod";
-import type { AdoptedSettings } from "../api/adopted.ts";
-import type { BlueprintAddon, BlueprintSpec } from "../api/blueprint.ts";
-import type { Chart } from "../api/chart.ts";
 import { objectName } from "../api/fields.ts";
 import { kinds } from "../api/kinds.ts";
-import { ANNOTATIONS, addonObjectName, FIELD_MANAGER, hashedName, LABELS, ownerLabels } from "../api/names.ts";
-import type { Kind, Manifest, Named } from "../api/object.ts";
+import { ANNOTATIONS, addonObjectName, ownerLabels } from "../api/names.ts";
+import type { Manifest, Named } from "../api/object.ts";
 import { type Path, ProblemError } from "../api/problem.ts";
 import { matches } from "../api/selector.ts";
-import type { TargetClusterSpec } from "../api/target-cluster.ts";
-import type { SourceId } from "../flux/source-state.ts";
 import type { HelmReleaseSpec } from "../flux/types.ts";
 import { asStored, type Mapping, own } from "../util/data.ts";
 import { digest } from "../util/digest.ts";
+import { type ChartEntry, type ClusterInput, inOverride, scopeOf, timeoutOf } from "./entry.ts";
+import { type RenderedSources, renderSources } from "./sources.ts";
 import { mergeValues, parseValues } from "./values.ts";
-import { expandData, expandText, hasVariable, type Scope } from "./variables.ts";
+import { expandData, expandText, type Scope } from "./variables.ts";
 
-export const DEFAULT_TIMEOUT = "5m";
-
-export interface ClusterInput {
-  metadata: Named & { labels?: Record<string, string> };
-  spec: TargetClusterSpec;
-}
-
-/** One entry of a Blueprint's `addons`. */
-export interface AddonEntry {
-  blueprint: Named;
-  spec: BlueprintSpec;
-  addon: BlueprintAddon;
-  index: number;
-}
-
-export type ChartEntry = AddonEntry & { chart: Chart; adoptedSettings?: AdoptedSettings };
-
-export interface RenderedRelease {
+export interface RenderedRelease extends RenderedSources {
   release: Manifest & { metadata: Named; spec: HelmReleaseSpec };
   digest: string;
-  /** The source that the release names. */
-  chart: SourceId;
-  /** The source that Tender's own HelmChart names. */
-  upstream?: SourceId;
-  /** The shared objects that Tender makes for those. */
-  sources: Manifest[];
   layers: ValueLayer[];
 }
 
@@ -53,23 +28,12 @@ export interface ValueLayer {
   values: Mapping;
 }
 
-/** A problem in the TargetCluster, where all others are in the Blueprint. */
-export class OverrideError extends ProblemError {}
-
-export function scopeOf(cluster: ClusterInput, { spec }: Pick<AddonEntry, "spec">): Scope {
-  return { cluster: cluster.metadata, vars: { ...spec.variables, ...cluster.spec.variables } };
-}
-
-export function timeoutOf(cluster: ClusterInput, { addon }: AddonEntry): string {
-  return own(cluster.spec.addons, addon.name)?.timeout ?? addon.timeout ?? DEFAULT_TIMEOUT;
-}
-
 /** The objects that one chart addon gives for one cluster. Throws a ProblemError. */
 export function renderAddon(cluster: ClusterInput, entry: ChartEntry): RenderedRelease {
   const { addon, spec: blueprint, adoptedSettings } = entry;
   const scope = scopeOf(cluster, entry);
   const at = ["spec", "addons", entry.index];
-  const { chart, upstream, sources } = renderSources(cluster, entry, scope);
+  const sources = renderSources(cluster, entry, scope);
   const {
     install,
     upgrade,
@@ -95,7 +59,7 @@ export function renderAddon(cluster: ClusterInput, entry: ChartEntry): RenderedR
     interval: "10m",
     maxHistory: 5,
     ...options,
-    chartRef: chart,
+    chartRef: sources.chart,
     kubeConfig: cluster.spec.kubeConfig && { ...cluster.spec.kubeConfig, externalKey: undefined },
     releaseName: renderReleaseName(entry, scope),
     targetNamespace: namespace,
@@ -128,7 +92,7 @@ export function renderAddon(cluster: ClusterInput, entry: ChartEntry): RenderedR
     labels,
     annotations: { ...annotations, [ANNOTATIONS.digest]: releaseDigest },
   };
-  return { release: { ...kinds.helmRelease, metadata, spec }, digest: releaseDigest, chart, upstream, sources, layers };
+  return { release: { ...kinds.helmRelease, metadata, spec }, digest: releaseDigest, ...sources, layers };
 }
 
 function renderReleaseName({ addon, chart, adoptedSettings, index }: ChartEntry, scope: Scope): string {
@@ -161,101 +125,4 @@ function valueLayers(
       layer(`TargetCluster ${cluster.metadata.name}`, override, ["spec", "addons", addon.name, "values"]),
     ),
   ];
-}
-
-function renderVersion(cluster: ClusterInput, { addon, chart, index }: ChartEntry, scope: Scope): string {
-  const override = own(cluster.spec.addons, addon.name)?.version;
-  const expand = (text: string, path: Path): string => {
-    const version = expandText(text, scope, path);
-    // To Flux an empty version is the newest.
-    if (version.trim() === "") throw new ProblemError(path, "is empty once its variables are filled in");
-    return version;
-  };
-  if (override === undefined) return expand(chart.version ?? "*", ["spec", "addons", index, "chart", "version"]);
-  const path = ["spec", "addons", addon.name, "version"];
-  if (chart.chartRef) throw new OverrideError(path, "this addon's chartRef fixes its version");
-  return inOverride(() => expand(override, path));
-}
-
-function renderSources(
-  cluster: ClusterInput,
-  entry: ChartEntry,
-  scope: Scope,
-): Pick<RenderedRelease, "chart" | "upstream" | "sources"> {
-  const { chart, adoptedSettings } = entry;
-  const version = renderVersion(cluster, entry, scope);
-  const existing = ({
-    kind,
-    name,
-    namespace = entry.blueprint.namespace,
-  }: {
-    kind: string;
-    name: string;
-    namespace?: string;
-  }): SourceId => ({ kind, namespace, name });
-  if (chart.chartRef) return { chart: existing(chart.chartRef), sources: [] };
-
-  const shared = (
-    kind: Kind,
-    namespace: string,
-    readable: string,
-    spec: Mapping,
-  ): { id: SourceId; manifest: Manifest } => {
-    const [labels, annotations] = [entry.spec.releaseMetadata?.labels, entry.spec.releaseMetadata?.annotations].map(
-      sharedEntries,
-    );
-    const name = hashedName(readable, { spec, labels, annotations });
-    const metadata = {
-      name,
-      namespace,
-      labels: { ...labels, [LABELS.managedBy]: FIELD_MANAGER, [LABELS.shared]: "true" },
-      annotations,
-    };
-    return { id: { kind: kind.kind, namespace, name }, manifest: asStored({ ...kind, metadata, spec }) };
-  };
-  const url = expandText(chart.repo ?? "", scope, ["spec", "addons", entry.index, "chart", "repo"]).replace(/\/+$/, "");
-  const repository = shared(
-    kinds.helmRepository,
-    cluster.metadata.namespace,
-    url.replace(/^\w+:\/\//, ""),
-    repositorySpec(url, chart),
-  );
-  const upstream = chart.sourceRef ? existing(chart.sourceRef) : repository.id;
-  const helmChart = shared(kinds.helmChart, upstream.namespace, `${chart.name?.split("/").at(-1)}-${version}`, {
-    chart: chart.name,
-    version,
-    sourceRef: { kind: upstream.kind, name: upstream.name },
-    interval: "10m",
-    ...adoptedSettings?.chart,
-    ...asStored({ reconcileStrategy: chart.reconcileStrategy, valuesFiles: chart.valuesFiles, verify: chart.verify }),
-  });
-  return {
-    chart: helmChart.id,
-    upstream,
-    sources: [...(chart.sourceRef ? [] : [repository.manifest]), helmChart.manifest],
-  };
-}
-
-/** An entry with a variable is one cluster's, and a source is many clusters'. */
-function sharedEntries(entries: Record<string, string> | undefined): Record<string, string> | undefined {
-  return entries && Object.fromEntries(Object.entries(entries).filter(([, text]) => !hasVariable(text)));
-}
-
-function repositorySpec(url: string, { secretRef, certSecretRef, provider }: Chart): Mapping {
-  return {
-    url,
-    type: url.startsWith("oci://") ? "oci" : undefined,
-    interval: "5m",
-    secretRef,
-    certSecretRef,
-    provider,
-  };
-}
-
-function inOverride<T>(work: () => T): T {
-  try {
-    return work();
-  } catch (error) {
-    throw error instanceof ProblemError ? new OverrideError(error.problem.path, error.problem.message) : error;
-  }
 }

@@ -1,8 +1,9 @@
 // Renders a manifest addon for one cluster.
+
 import type { Manifest } from "../api/object.ts";
 import { ProblemError } from "../api/problem.ts";
 import { own } from "../util/data.ts";
-import { type AddonEntry, type ClusterInput, OverrideError, scopeOf, timeoutOf } from "./helm-release.ts";
+import { type AddonEntry, type ClusterInput, OverrideError, scopeOf, timeoutOf } from "./entry.ts";
 import { ManifestError, readManifest } from "./manifest-objects.ts";
 import { expandData, expandText, hasVariable } from "./variables.ts";
 

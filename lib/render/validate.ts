@@ -1,9 +1,10 @@
 // Finds the errors in a Blueprint that its CRD cannot.
+
 import { type BlueprintAddon, type BlueprintSpec, blueprintSpec } from "../api/blueprint.ts";
 import { oneManifestSource } from "../api/manifest.ts";
 import { SYSTEM_NAMESPACE } from "../api/names.ts";
 import { orProblem, type Path, type Problem, ProblemError, schemaProblems } from "../api/problem.ts";
-import { LAST_STAGE } from "../api/rollout.ts";
+import { stagesOf } from "../api/rollout.ts";
 import { windowProblems } from "../api/windows.ts";
 import { cycleThrough, describeCycle } from "../util/graph.ts";
 import { parseValues } from "./values.ts";
@@ -24,7 +25,7 @@ export function validateBlueprint(namespace: string, given: unknown): Problem[] 
       .filter(([, value]) => !isVariableValue(value))
       .map(([key]) => ({ path: ["spec", "variables", key], message: `must be ${VARIABLE_TYPES}` })),
     ...reservedMetadata(spec),
-    ...windowProblems(spec.rollout?.windows),
+    ...windowProblems(spec.rollout?.windows, ["spec", "rollout"]),
     ...repeatedStages(spec),
     ...spec.addons.flatMap((addon, index) => validateAddon(addon, namespace, ["spec", "addons", index])),
     ...firstCycle(spec),
@@ -32,7 +33,7 @@ export function validateBlueprint(namespace: string, given: unknown): Problem[] 
 }
 
 function repeatedStages({ rollout = {} }: BlueprintSpec): Problem[] {
-  const names = [...(rollout.stages ?? []).map(({ name }) => name), LAST_STAGE];
+  const names = stagesOf(rollout).map(({ name }) => name);
   return names.flatMap((name, index) =>
     names.lastIndexOf(name) > index
       ? { path: ["spec", "rollout", "stages", index, "name"], message: `"${name}" is the name of a later stage too` }

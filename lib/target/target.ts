@@ -1,4 +1,5 @@
 // Opens a cluster's API server with the credentials that its TargetCluster names.
+
 import { kinds } from "../api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../api/names.ts";
 import { unhealthy, waiting } from "../api/phases.ts";
@@ -7,7 +8,7 @@ import type { TargetClusterSpec } from "../api/target-cluster.ts";
 import type { CacheSpec } from "../engine/contract/caches.ts";
 import type { Clients, TargetAccess } from "../engine/contract/reconciler.ts";
 import { ApiError, type Reader, UnreachableError } from "../kube/reader.ts";
-import type { ClusterInput } from "../render/helm-release.ts";
+import type { ClusterInput } from "../render/entry.ts";
 import { own } from "../util/data.ts";
 import { readCloudAccess } from "./credentials/cloud-identity.ts";
 import { KubeconfigError, parseTenantKubeconfig } from "./credentials/tenant-kubeconfig.ts";

@@ -1,5 +1,7 @@
 // The page's first view: what is wrong, grouped by root cause.
+
 import type { Blueprint } from "../api/blueprint.ts";
+import { conditionOf } from "../api/object.ts";
 import { traitsOf } from "../api/reasons.ts";
 import type { TargetCluster } from "../api/target-cluster.ts";
 import { rootCauseKey } from "../controllers/heal/survey.ts";
@@ -102,6 +104,16 @@ function ofBlueprint(hub: string, blueprint: Blueprint): AlertGroup[] {
       advice: "Revert the change in Git, or pin the last good revision.",
       command: tenderCommand(place, "rollback", place.name),
     },
+    RolledBack: {
+      summary: conditionOf(blueprint.status, "RolledBack")?.message ?? "",
+      advice: "The spec is not what runs. Fix the change in Git, or revert it.",
+      command: tenderCommand(place, "rollback", place.name, "--list"),
+    },
+    AwaitingPromotion: {
+      summary: rollout?.message ?? "",
+      advice: "Check the stages that have passed, and then promote the revision.",
+      command: tenderCommand(place, "promote", place.name, blueprint.status?.revision ?? ""),
+    },
     Approval: {
       summary: `Held for approval: ${changes}`,
       advice: "Undo the edit, or review what is held and approve it.",
@@ -114,8 +126,9 @@ function ofBlueprint(hub: string, blueprint: Blueprint): AlertGroup[] {
     },
   };
   return needsOfBlueprint(blueprint).map(({ need, cause: reason }) => {
-    const cause = need === "RolloutHalted" ? need : reason;
+    const topic = reason === "RolledBack" || reason === "AwaitingPromotion" ? reason : need;
+    const cause = topic === "RolloutHalted" ? topic : reason;
     const id = `${cause} ${hub} ${place.namespace} ${place.name}`;
-    return { id, needsPerson: true, cause, ...texts[need], places: [place], count: 1, blocked: 0 };
+    return { id, needsPerson: true, cause, ...texts[topic], places: [place], count: 1, blocked: 0 };
   });
 }

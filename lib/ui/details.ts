@@ -2,13 +2,13 @@
 
 import type { Addon } from "../api/addon.ts";
 import type { Blueprint } from "../api/blueprint.ts";
-import { assignmentAnnotation, grantAnnotation, markAnnotation } from "../api/names.ts";
+import { admissionAnnotation, assignmentAnnotation, grantAnnotation } from "../api/names.ts";
 import { fullName } from "../api/object.ts";
 import { reportedPhase, worstFirst } from "../api/phases.ts";
-import { LAST_STAGE } from "../api/rollout.ts";
+import { LAST_STAGE, stageIndex } from "../api/rollout.ts";
 import type { BlueprintReport, TargetCluster } from "../api/target-cluster.ts";
+import { isOnTrial, parseAdmission } from "../api/trial.ts";
 import { ungranted } from "../controllers/blueprint/approvals.ts";
-import { stageIndex } from "../controllers/blueprint/rollout/members.ts";
 import { idOf } from "../controllers/heal/release.ts";
 import type { JournalStore } from "../telemetry/journal/store.ts";
 import { compareText } from "../util/strings.ts";
@@ -52,7 +52,7 @@ interface Member {
   place: Place;
   /** One that has just joined has none. */
   report?: BlueprintReport;
-  annotation(keyOf: typeof markAnnotation): string | undefined;
+  annotation(keyOf: typeof admissionAnnotation): string | undefined;
 }
 
 export function blueprintView(hub: HubModel, place: Place): BlueprintView | undefined {
@@ -91,11 +91,13 @@ export function blueprintView(hub: HubModel, place: Place): BlueprintView | unde
 
 function stagesOf({ spec: { rollout = {} }, status }: Blueprint, members: readonly Member[]): StageView[] {
   function stateOf({ report, annotation }: Member): keyof StageView["counts"] {
-    const [isAssigned, mark] = [annotation(assignmentAnnotation) === status?.revision, annotation(markAnnotation)];
-    if (isAssigned && mark === "failed") return "failed";
+    const admission = parseAdmission(annotation(admissionAnnotation));
+    const isAssigned = annotation(assignmentAnnotation) === status?.revision && admission?.state !== "queued";
+    if (isAssigned && admission?.state === "failed") return "failed";
+    const hasPassed = report?.revision === status?.revision && report?.proof?.hasPassed;
+    if (isAssigned && isOnTrial(admission) && !hasPassed) return "in flight";
     if (report?.standing === "skipped") return "skipped";
-    if (!isAssigned) return "pending";
-    return mark && (report?.revision !== status?.revision || report?.standing !== "healthy") ? "in flight" : "updated";
+    return isAssigned ? "updated" : "pending";
   }
   return [...(rollout.stages ?? []), { name: LAST_STAGE, soak: undefined }].map(({ name, soak }, index) => {
     const its = members.filter(({ cluster }) => stageIndex(rollout, cluster.metadata.labels) === index);

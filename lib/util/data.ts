@@ -42,3 +42,8 @@ export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map
   for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
   return groups;
 }
+
+/** For a stored list that is left out when it is empty. */
+export function nonEmpty<T>(items: T[]): T[] | undefined {
+  return items.length > 0 ? items : undefined;
+}

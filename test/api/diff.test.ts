@@ -6,7 +6,7 @@ import { preview } from "../../lib/cli/diff/preview.ts";
 import { blueprintReconciler } from "../../lib/controllers/blueprint/reconciler.ts";
 import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
 import { byHand } from "../support/by-hand.ts";
-import { containing, isWrite } from "../support/fixture.ts";
+import { isWrite } from "../support/fixture.ts";
 import { canaryFirst } from "../support/staged-fleet.ts";
 import { useSharedSandbox } from "../support/use-sandbox.ts";
 
@@ -24,11 +24,11 @@ async function fleetIn(namespace: string) {
       clusterSelector: { matchLabels: { tier: "tenant" } },
       variables: { mtu: 1500 },
       rollout,
-      addons: addons.map(({ name, version, values, ...rest }) =>
+      addons: addons.map(({ name, version, values, valuesFrom, ...rest }) =>
         fixture.addon(name, {
           ...rest,
           values,
-          chart: { repo: "https://charts.test", version, releaseName: `$(cluster.name)-${name}` },
+          chart: { repo: "https://charts.test", version, valuesFrom, releaseName: `$(cluster.name)-${name}` },
         }),
       ),
     },
@@ -136,7 +136,9 @@ it("`diff` groups clusters, sets removals and reinstalls apart, masks secrets, a
         on printed/one, printed/two
 
     Order
-      Blueprint printed/platform: canary (1 cluster, soak 1h) → rest (1 cluster); at most 1 cluster at a time
+      Blueprint printed/platform rolls out revision platform-85164067ef. That takes at least 1h 1m.
+        canary: 1 cluster, then soaks for 1h
+        rest: 1 cluster
     "
   `);
   expect(sandbox.hub.audit().filter(isWrite)).toEqual(writes);
@@ -160,9 +162,11 @@ it("a preview keeps a label that was set by hand, and names what the canary woul
 
 it("the Blueprint names the inputs that bypass its rollout", async () => {
   const fixture = await fleetIn("bypass");
-  await fixture.apply(fixture.blueprint([{ name: "cni", version: "1.x" }]));
+  await fixture.apply(
+    fixture.blueprint([{ name: "cni", version: "1.x", valuesFrom: [{ kind: "ConfigMap", name: "live" }] }]),
+  );
   await fixture.untilCondition(kinds.blueprint, "platform", "BypassesRollout", {
-    message: containing("spec.addons[0].chart.version"),
+    message: expect.stringMatching(/^(?!.*chart.version).*spec.addons\[0\].chart.valuesFrom/),
   });
   await fixture.apply(fixture.blueprint([{ name: "cni", version: "1.0.0" }]));
   await fixture.untilCondition(kinds.blueprint, "platform", "BypassesRollout", undefined);

@@ -77,7 +77,8 @@ it.each(PAGES)("%s links only to what exists, and names only real commands and f
       : [""];
     expect(headings.map((heading) => heading.replace(/[^\w -]/g, "").replaceAll(" ", "-"))).toContain(anchor);
   }
-  for (const [path] of read(page).matchAll(/(?<=`)(lib|test)\/[\w./-]+(?=`)/g)) expect(existsSync(join(ROOT, path)), path).toBe(true);
+  for (const [path] of read(page).matchAll(/(?<=`)(lib|test)\/[\w./-]+(?=`)/g))
+    expect(existsSync(join(ROOT, path)), path).toBe(true);
   const { commands } = await programFor();
   for (const [line, name, rest] of read(page).matchAll(/(?<=`|^|npx )tender ([a-z]+)([^`#|\n]*)/gm)) {
     const command = commands.find((each) => each.name() === name);

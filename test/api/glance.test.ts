@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
+import { blueprintReconciler } from "../../lib/controllers/blueprint/reconciler.ts";
 import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
 import { messageFor } from "../../lib/engine/queue.ts";
 import { Glances } from "../../lib/engine/sweep/glance.ts";
@@ -20,6 +21,7 @@ async function atRest(namespace: string) {
   const glance = (change: string, why = "sweep") =>
     glances.resultAtRest(clusterReconciler, fixture.clients, messageFor(key, why, change), Date.now());
   await eventually(async () => {
+    await fixture.reconcile(blueprintReconciler, "platform");
     await fixture.reconcile(clusterReconciler, "one");
     expect(await glance("first")).toEqual({ outcomes: [], stale: false });
   });

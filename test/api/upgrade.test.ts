@@ -9,7 +9,7 @@ import { fixtureIn } from "../support/fixture.ts";
 import { RELEASED, releasedLines, restoreReleasedHub } from "../support/released-hub.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
-const sandbox = useSandbox({ workloads: true });
+const sandbox = useSandbox();
 let released: Awaited<ReturnType<typeof restoreReleasedHub>>;
 
 beforeAll(async () => {
@@ -102,6 +102,6 @@ it("the journal opens, and replays with no difference", async () => {
   );
   expect(await tender("replay", "--until", "2027-01-02")).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/^Replayed \d{3} records: no difference/),
+    stdout: expect.stringMatching(/^Version 0.1.0 wrote 76 .*\nReplayed 77 records: no difference/),
   });
 });

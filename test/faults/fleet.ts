@@ -34,7 +34,11 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
       hasSettings && { name: "settings", namespace, manifest: { objects: [settings] } },
     ].flatMap((addon) => (addon ? { ...addon, timeout: "100h" } : []));
     return apply(kinds.blueprint, "platform", {
-      spec: { clusterSelector: { matchLabels: { tier: "tenant" } }, addons, rollout: { maxUpdate: 1 } },
+      spec: {
+        clusterSelector: { matchLabels: { tier: "tenant" } },
+        addons,
+        rollout: { maxUpdate: 1, minHealthy: "5s" },
+      },
     });
   }
 

@@ -13,7 +13,13 @@ export const isOfRun = ({ objectRef, requestObject }, namespace: string) =>
 /** Returns each promise that was broken, with the write that broke it. */
 export function brokenPromises(entries, namespace: string): string[] {
   const latest = new Map<string, object>();
-  const memory = { consents: new Set<string>(), held: new Map<string, string[]>(), tokens: new Map<string, string>() };
+  const memory = {
+    consents: new Set<string>(),
+    held: new Map<string, string[]>(),
+    tokens: new Map<string, string>(),
+    reached: new Map<string, string>(),
+    left: new Set<string>(),
+  };
   const broken: string[] = [];
   for (const entry of entries) {
     const { verb, objectRef, requestURI, requestObject: body, responseObject, responseStatus } = entry;
@@ -32,10 +38,10 @@ export function brokenPromises(entries, namespace: string): string[] {
       after,
       isOwn: objectRef.namespace === namespace,
     };
-    if (isTenders(entry))
-      for (const [promise, holds] of Object.entries(PROMISES))
-        if (!holds(write, memory)) broken.push(`promise ${promise}: ${verb} ${id}`);
+    const failed = isTenders(entry) ? Object.keys(PROMISES).filter((each) => !PROMISES[each](write, memory)) : [];
+    broken.push(...failed.map((promise) => `promise ${promise}: ${verb} ${id}`));
     remember(write, memory);
+    if (isLeaving(write)) memory.left.add(objectRef.name);
     if (landed) latest.set(id, after);
   }
   return [...new Set(broken)];
@@ -54,6 +60,8 @@ function remember({ resource, name, verb, body, after }, { consents, held }) {
     if (enabled === false) consents.add(`uninstall ${name}-${addon}`);
 }
 
+const isLeaving = ({ resource, verb, after }) =>
+  resource === "targetclusters" && (verb === "delete" || after?.metadata.labels?.tier === "other");
 const isOrphaned = (release) => release?.spec.suspend && release.metadata.annotations?.["tender.dev/orphaned"];
 const identityOf = ({ spec }) => [spec.releaseName, spec.targetNamespace, spec.storageNamespace];
 const tokenOf = (body) => body?.metadata?.annotations?.["reconcile.fluxcd.io/requestedAt"];
@@ -104,4 +112,13 @@ const PROMISES = {
   "8, a tenant reaches only its own": ({ resource, name, isOwn }) =>
     (isOwn || name === "tender-heal-slots") &&
     !(["helmreleases", "configmaps"].includes(resource) && /rogue/.test(name)),
+
+  "12, a bad change stops at one cluster": ({ resource, name, after }, { reached, left }) => {
+    if (resource !== "helmreleases" || !after?.spec.values?.isBad) return true;
+    // A cluster that leaves the Blueprint takes its halt with it.
+    const [change, cluster] = [after.spec.values.password, name.split("-")[0]];
+    if (left.has(cluster)) return true;
+    if (!reached.has(change) || left.has(reached.get(change))) reached.set(change, cluster);
+    return reached.get(change) === cluster;
+  },
 };

@@ -23,7 +23,9 @@ const CHARTS = {
   "cert-manager": { kind: "Deployment", image },
   ingress: { kind: "Deployment", image, workload: { replicas: 2 } },
   "flux-operator": { kind: "Deployment", image },
+  regressing: { kind: "Deployment", image },
 };
+const DEFAULTS_AT = { "regressing 1.1.0": { image: "images.test/crash:1" } };
 
 const sha256 = (data: Buffer | string) => createHash("sha256").update(data).digest("hex");
 
@@ -35,7 +37,10 @@ async function packageCharts({ folder, programs, env }: TestEnv) {
     const at = join(folder, "charts", chart.version, chart.name);
     cpSync(join(import.meta.dirname, "chart"), at, { recursive: true });
     writeFileSync(join(at, "Chart.yaml"), JSON.stringify(chart));
-    writeFileSync(join(at, "values.yaml"), JSON.stringify(CHARTS[chart.name]));
+    writeFileSync(
+      join(at, "values.yaml"),
+      JSON.stringify({ ...CHARTS[chart.name], ...DEFAULTS_AT[`${chart.name} ${chart.version}`] }),
+    );
     return at;
   });
   stdoutOf(await run(programs.helm, ["package", "--destination", join(folder, "charts"), ...folders], { env }));
@@ -78,7 +83,7 @@ export async function serveCharts(testEnv: TestEnv, certificate: { cert: string;
   const broken = new Set<string>();
   const answer = (request, response) => {
     const [, mirror, path] = /^(?:\/mirrors\/([^/]+))?([^?]*)/.exec(request.url);
-    const file = broken.has(mirror) ? undefined : files.get(path);
+    const file = broken.has(mirror) ? undefined : (files.get(request.url) ?? files.get(path));
     if (!file) return response.writeHead(404).end();
     const headers = {
       "content-type": file.type ?? "application/octet-stream",
@@ -90,7 +95,23 @@ export async function serveCharts(testEnv: TestEnv, certificate: { cert: string;
   const [http, oci] = await Promise.all(
     [createServer(answer), createTlsServer(certificate, answer)].map((server) => listen(server, testEnv.signal)),
   );
-  return { url: `http://127.0.0.1:${http}`, oci: `oci://127.0.0.1:${oci}/charts`, ca: certificate.cert, broken, files };
+  const url = `http://127.0.0.1:${http}`;
+
+  /** A repository that lists only these versions. Returns the function that lists others, with the repository's `url`. */
+  function mirror(name: string, first: string[]) {
+    const publish = (versions: string[]) => {
+      const listed = Object.entries(entries).map(([chart, all]) => [
+        chart,
+        all.filter(({ version }) => versions.includes(version)),
+      ]);
+      files.set(`/mirrors/${name}/index.yaml`, {
+        body: JSON.stringify({ apiVersion: "v1", entries: Object.fromEntries(listed) }),
+      });
+    };
+    publish(first);
+    return Object.assign(publish, { url: `${url}/mirrors/${name}` });
+  }
+  return { url, mirror, oci: `oci://127.0.0.1:${oci}/charts`, ca: certificate.cert, broken, files };
 }
 
 /** Resolves with the port. */

@@ -204,7 +204,7 @@ export async function startControlPlane(
   }
   for (const [user, token] of Object.entries(tokens)) addUser(user, token);
 
-  if (controllers) {
+  function startControllers() {
     const managerFlags = {
       kubeconfig: kubeconfigFile(),
       controllers: CONTROLLERS,
@@ -216,6 +216,7 @@ export async function startControlPlane(
     };
     testEnv.start(`${name}-controllers`, testEnv.programs["kube-controller-manager"], asFlags(managerFlags));
   }
+  if (controllers) startControllers();
   return {
     name,
     port,
@@ -228,6 +229,7 @@ export async function startControlPlane(
     kubeconfigFile,
     addUser,
     tokens,
+    startControllers,
     /** Every request of the user `tender`, and of the chart's accounts, so far. */
     audit: followJsonLines(join(folder, "audit.log")),
     async restart() {

@@ -16,8 +16,6 @@ export interface SandboxOptions {
   tenants?: Record<string, number>;
   /** Without it the hub is a bare API server: no Flux, no controllers, no node. */
   flux?: boolean;
-  /** Gives a hub without Flux its controllers and a node all the same. */
-  workloads?: boolean;
   /** For a hub without Flux. */
   apiServerFlags?: Record<string, unknown>;
 }
@@ -25,12 +23,7 @@ export interface SandboxOptions {
 export type Sandbox = Awaited<ReturnType<typeof startSandbox>>;
 
 /** A hub and its tenants: real control planes on loopback, with stand-ins for their nodes. */
-export async function startSandbox({
-  tenants: nodeCounts = {},
-  flux = true,
-  workloads,
-  apiServerFlags,
-}: SandboxOptions = {}) {
+export async function startSandbox({ tenants: nodeCounts = {}, flux = true, apiServerFlags }: SandboxOptions = {}) {
   const programs = findPrograms();
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
@@ -54,10 +47,9 @@ export async function startSandbox({
   }
 
   async function startHub(etcd: string) {
-    if (!flux && !workloads)
-      return { hub: await startControlPlane(testEnv, "hub", etcd, { controllers: false, apiServerFlags }) };
+    if (!flux) return { hub: await startControlPlane(testEnv, "hub", etcd, { controllers: false, apiServerFlags }) };
     const hub = await startCluster("hub", etcd, 1);
-    if (!flux) return { hub };
+
     const [charts] = await Promise.all([serveCharts(testEnv, hub.certificate), startFlux(testEnv, hub)]);
     return { hub, charts };
   }

@@ -1,11 +1,9 @@
 // The fault harness must be able to fail: each of these broken Tenders breaks the promise that it should.
-import { mkdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { build } from "esbuild";
+
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { type Rig, startRig } from "../faults/rig.ts";
 import { runSeed } from "../faults/seeds.ts";
-import { ROOT } from "../sandbox/programs.ts";
+import { mutant } from "../support/mutant.ts";
 
 let rig: Rig;
 beforeAll(async () => {
@@ -13,27 +11,7 @@ beforeAll(async () => {
 });
 afterAll(() => rig?.stop());
 
-/** Tender's worker with one piece of its source replaced. */
-async function mutant(name: string, file: string, sound: string, broken: string) {
-  const source = readFileSync(join(ROOT, file), "utf8");
-  expect(source).toContain(sound);
-  const outfile = join(ROOT, "dist/mutants", `${name}.mjs`);
-  mkdirSync(join(outfile, ".."), { recursive: true });
-  const contents =
-    'export { Worker } from "./lib/engine/worker.ts"; export { KubeClient } from "./lib/kube/client.ts";';
-  const setup = ({ onLoad }) =>
-    onLoad({ filter: new RegExp(`${file}$`) }, () => ({ contents: source.replace(sound, broken), loader: "ts" }));
-  await build({
-    stdin: { contents, resolveDir: ROOT },
-    outfile,
-    bundle: true,
-    format: "esm",
-    platform: "node",
-    packages: "external",
-    plugins: [{ name, setup }],
-  });
-  return import(outfile);
-}
+const WORKER = 'export { Worker } from "./lib/engine/worker.ts"; export { KubeClient } from "./lib/kube/client.ts";';
 
 it.concurrent.each([
   ["precondition", "lib/engine/writer.ts", 'precondition ?? "nothing"', '"anything"', /promise 7/],
@@ -52,7 +30,7 @@ it.concurrent.each([
     /promise 1, an attempt is one patch/,
   ],
 ])("the harness notices a Tender without its %s", async (name, file, sound, broken, promise) => {
-  const changed = await mutant(name, file, sound, broken);
+  const changed = await mutant(name, WORKER, file, sound, broken);
   const untilNoticed = async () => {
     for (const seed of [3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14]) await runSeed(rig, seed, { build: changed });
   };

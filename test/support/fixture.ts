@@ -90,8 +90,15 @@ export async function fixtureIn(sandbox: Sandbox, namespace: string, namespaceLa
       stdoutOf(await sandbox.tender(["approve", blueprint, status.held.digest, "-n", namespace]));
     },
 
-    blueprint: (addons: object[], { name = "platform", ...spec } = {}) =>
-      apply(kinds.blueprint, name, { spec: { clusterSelector: { matchLabels: { tier: "tenant" } }, addons, ...spec } }),
+    blueprint: (addons: object[], { name = "platform", rollout = {}, ...spec } = {}) =>
+      apply(kinds.blueprint, name, {
+        spec: {
+          clusterSelector: { matchLabels: { tier: "tenant" } },
+          addons,
+          rollout: { minHealthy: "0s", ...rollout },
+          ...spec,
+        },
+      }),
 
     /** With a `target`, its kubeconfig Secret is made too. */
     async cluster(name: string, target: string | undefined, { labels = {}, ...spec } = {}) {

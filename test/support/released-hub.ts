@@ -1,4 +1,5 @@
 // The hub that version 0.1.0 left, put back exactly as it was, with the current code's worker on it.
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { groupOf } from "../../lib/api/object.ts";
@@ -8,6 +9,7 @@ import { Worker } from "../../lib/engine/worker.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
 import { createLogger } from "../../lib/telemetry/log.ts";
 import { PrometheusMetrics } from "../../lib/telemetry/prometheus.ts";
+import { startNodes } from "../sandbox/node.ts";
 import { eventually } from "../sandbox/processes.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { fixtureIn } from "./fixture.ts";
@@ -35,8 +37,10 @@ async function restore({ etcd, hub }: Sandbox, object) {
 
 export async function restoreReleasedHub(sandbox: Sandbox) {
   const objects = releasedLines("hub.jsonl");
-  // Owners come before what they own, or the garbage collector would take that.
+
   for (const object of objects) await restore(sandbox, object);
+  sandbox.hub.startControllers();
+  startNodes(sandbox.hub, sandbox.testEnv.signal);
   const ofKind = (kind: string) => objects.filter((object) => object.kind === kind);
   for (const { metadata } of ofKind("TargetCluster"))
     await (await fixtureIn(sandbox, metadata.namespace)).kubeconfigSecret(metadata.name, "hub");

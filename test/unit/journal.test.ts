@@ -161,7 +161,7 @@ it("a store that fails loses records and counts them", async () => {
 it.each([
   ["is cut short", gzipSync("{}").subarray(0, 12), "unexpected end"],
   ["is not JSON", gzipSync("{"), "not JSON"],
-  ["is of a later format", gzipSync('{"v":2}'), "newer Tender"],
+  ["is of a later format", gzipSync('{"v":3}'), "newer Tender"],
 ])("a batch that %s is named, and the others are read", async (_what, content, problem) => {
   const store = new FolderStore(folder());
   const [journal, problems] = [new Journal(store, basics()), []];

@@ -27,8 +27,8 @@ describe("windows", () => {
     [{ cron: "0 0 31 2 *" }, "cron"],
     [{ cron: "0 2 * * *", timeZone: "Berlin" }, "timeZone"],
   ])("refuses %j", (window, field) => {
-    expect(windowProblems([{ duration: "1h", ...window }]).map(({ path }) => path.join("."))).toEqual([
-      `spec.rollout.windows.0.${field}`,
-    ]);
+    expect(
+      windowProblems([{ duration: "1h", ...window }], ["spec", "rollout"]).map(({ path }) => path.join(".")),
+    ).toEqual([`spec.rollout.windows.0.${field}`]);
   });
 });

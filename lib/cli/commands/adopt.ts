@@ -1,4 +1,5 @@
 // `tender adopt`.
+
 import { Command } from "commander";
 import { structuredPatch } from "diff";
 import { stringify } from "safe-stable-stringify";
@@ -8,7 +9,8 @@ import { fullName, type KubeObject, refOf, versionOf } from "../../api/object.ts
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import { specAfterAdoption } from "../../controllers/cluster/addons/adoption.ts";
 import { assessAddons } from "../../controllers/cluster/addons/assess.ts";
-import { observeFrom, readInputs } from "../../controllers/cluster/observe.ts";
+import { readInputs } from "../../controllers/cluster/inputs.ts";
+import { observeFrom } from "../../controllers/cluster/observe.ts";
 import { oneLine } from "../../util/strings.ts";
 import { printYaml } from "../../util/yaml.ts";
 import { clientsOf } from "../clients.ts";

@@ -1,9 +1,12 @@
 // `tender diff`.
+
 import { Command } from "commander";
+import prettyMilliseconds from "pretty-ms";
 import { count, oneLine, someOf } from "../../util/strings.ts";
 import { clientsOf } from "../clients.ts";
 import type { FieldChange } from "../diff/fields.ts";
-import { type Order, type Preview, preview } from "../diff/preview.ts";
+import type { Order } from "../diff/order.ts";
+import { type Preview, preview } from "../diff/preview.ts";
 import { EXIT_FOUND } from "../errors.ts";
 import {
   type ClusterFlags,
@@ -83,19 +86,21 @@ function printField({ path, from, to }: FieldChange): string {
   return to === undefined ? `- ${path}: ${from}` : `~ ${path}: ${from} → ${to}`;
 }
 
-function printOrder({ blueprint, stages, maxUpdate, isReturn, hasWindows }: Order): string[] {
-  const pace = `at most ${count(maxUpdate, "cluster")} at a time`;
-  if (isReturn) return [`Blueprint ${blueprint}: back to its last finished revision, past stages and windows; ${pace}`];
-  const steps = stages.map(
-    ({ name, clusters, soak }) => `${name} (${count(clusters, "cluster")}${soak ? `, soak ${soak}` : ""})`,
-  );
-  const warnings = stages.flatMap(({ name, untried }) =>
-    untried.length > 0
-      ? `  warning: ${someOf(untried)} would change on no cluster of ${name}, and so pass it untried`
-      : [],
-  );
+function printOrder({ blueprint, revision, stages, isReturn, hasWindows, leastSeconds }: Order): string[] {
+  const lines = stages.flatMap(({ name, clusters, waves, soak, isManual, untried }) => {
+    const parts = [
+      isManual && "waits for promotion",
+      count(clusters, "cluster") + (waves.length > 1 ? ` in waves of ${someOf(waves.map(String), 12)}` : ""),
+      soak && `soaks for ${soak}`,
+    ];
+    const warning = `warning: ${someOf(untried)} would change on no cluster of ${name}, so that stage proves nothing about it`;
+    return [`${name}: ${parts.filter(Boolean).join(", then ")}`, ...(untried.length > 0 ? [warning] : [])];
+  });
+  const way = isReturn ? "goes back to" : "rolls out";
+  const windows = hasWindows && !isReturn ? ", and waits for its windows" : "";
+  const time = prettyMilliseconds(leastSeconds * 1000);
   return [
-    `Blueprint ${blueprint}: ${steps.join(" → ")}; ${pace}${hasWindows ? ", within its windows" : ""}`,
-    ...warnings,
+    `Blueprint ${blueprint} ${way} revision ${revision}. That takes at least ${time}${windows}.`,
+    ...lines.map((line) => `  ${line}`),
   ];
 }

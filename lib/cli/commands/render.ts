@@ -1,9 +1,11 @@
 // `tender render`.
+
 import { Command } from "commander";
 import { describe, fullName, type Manifest, refOf } from "../../api/object.ts";
 import { identityOf, sameRelease } from "../../flux/identity.ts";
 import { type ClusterPlan, planCluster } from "../../render/cluster-plan.ts";
-import type { ClusterInput, RenderedRelease } from "../../render/helm-release.ts";
+import type { ClusterInput } from "../../render/entry.ts";
+import type { RenderedRelease } from "../../render/helm-release.ts";
 import { selects } from "../../render/revision.ts";
 import { localRefusal } from "../../target/target.ts";
 import type { Mapping } from "../../util/data.ts";

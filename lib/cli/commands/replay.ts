@@ -1,4 +1,5 @@
 // `tender replay`.
+
 import { fail } from "node:assert";
 import { writeFile } from "node:fs/promises";
 import { Command } from "commander";
@@ -6,6 +7,7 @@ import { describe } from "../../api/object.ts";
 import { type Key, keyId, messageFor } from "../../engine/queue.ts";
 import { reconcilers } from "../../engine/reconcilers.ts";
 import { parseRecord } from "../../telemetry/journal/batch.ts";
+import { isReplayedInPart } from "../../telemetry/journal/format-1.ts";
 import { type JournalRecord, timeOfId } from "../../telemetry/journal/record.ts";
 import { type Difference, replay } from "../../telemetry/journal/replay.ts";
 import { count, messageOf, oneLine, shorten } from "../../util/strings.ts";
@@ -53,34 +55,44 @@ export function replayCommand(): Command {
 async function replayAction(id: string | undefined, flags: Flags): Promise<void> {
   const queue = flags.enqueue ? queueAt(flags.queuePrefix ?? fail(NO_QUEUE)) : undefined;
   if (!id && (flags.show || flags.save)) throw new Error("--show and --save need a record's id");
-  const { total, deviations, keys } = await withProgress("Replaying", () => replayAll(recordsFor(id, flags), flags));
+  const replayed = await withProgress("Replaying", () => replayAll(recordsFor(id, flags), flags));
+  const { total, deviations, keys } = replayed;
   if (total === 0) throw new Error(id ? `there is no record ${id}` : "no record matches: try a longer --since");
 
   if (deviations.length > 0) process.exitCode ||= EXIT_FOUND;
-  if (flags.show) console.error(summaryOf(total, deviations));
+  if (flags.show) console.error(summaryOf(replayed));
   else if (flags.output) process.stdout.write(printData(flags.output, { records: total, deviations }));
-  else console.log(summaryOf(total, deviations));
+  else console.log(summaryOf(replayed));
   const change = `replay:${Date.now()}`;
   await queue?.send(keys.map((key) => messageFor(key, "replay", change)));
   if (queue) console.error(`Queued ${count(keys.length, "key")}.`);
 }
 
+interface Replayed {
+  total: number;
+  /** How many records are of an earlier format, which allows only a partial comparison. */
+  partial: number;
+  deviations: Deviation[];
+  keys: Key[];
+}
+
 async function replayAll(
   records: AsyncIterable<JournalRecord>,
   { show, save, output = "yaml" }: Flags,
-): Promise<{ total: number; deviations: Deviation[]; keys: Key[] }> {
+): Promise<Replayed> {
   const [todays, deviations, keys] = [reconcilers(), [] as Deviation[], new Map<string, Key>()];
-  let total = 0;
+  let [total, partial] = [0, 0];
   for await (const record of records) {
     const { id, message } = record;
     total++;
+    if (isReplayedInPart(record)) partial++;
     keys.set(keyId(message), message);
     if (show) process.stdout.write(printData(output, record));
     if (save) await writeFile(save, printData("json", record), { flag: "wx" });
     const differences = replay(record, todays);
     if (differences.length > 0) deviations.push({ id, hub: message.hub, object: describe(message), differences });
   }
-  return { total, deviations, keys: [...keys.values()] };
+  return { total, partial, deviations, keys: [...keys.values()] };
 }
 
 async function* recordsFor(id: string | undefined, flags: Flags): AsyncGenerator<JournalRecord> {
@@ -105,7 +117,7 @@ async function savedRecords(paths: readonly string[]): Promise<JournalRecord[]> 
   });
 }
 
-function summaryOf(total: number, deviations: readonly Deviation[]): string {
+function summaryOf({ total, partial, deviations }: Replayed): string {
   const shown = (value: unknown): string => (value === undefined ? "nothing" : shorten(JSON.stringify(value), 200));
   const blocks = deviations.map(({ id, hub, object, differences }) =>
     [
@@ -119,5 +131,6 @@ function summaryOf(total: number, deviations: readonly Deviation[]): string {
       .join("\n    "),
   );
   const verdict = deviations.length > 0 ? `${deviations.length} decided differently` : "no difference";
-  return [...blocks, `Replayed ${count(total, "record")}: ${verdict}.`].join("\n");
+  const caveat = `Version 0.1.0 wrote ${partial} of the records. Their status and rollout steps are not compared.`;
+  return [...blocks, ...(partial > 0 ? [caveat] : []), `Replayed ${count(total, "record")}: ${verdict}.`].join("\n");
 }

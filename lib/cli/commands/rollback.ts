@@ -1,12 +1,11 @@
 // `tender rollback`.
+
 import { Command, Option } from "commander";
-import type { Blueprint } from "../../api/blueprint.ts";
-import { kinds } from "../../api/kinds.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import { fullName, refOf, versionOf } from "../../api/object.ts";
+import { fullName } from "../../api/object.ts";
 import { observeBlueprint } from "../../controllers/blueprint/observe.ts";
 import { lastFinishedOf, type RevisionView } from "../../controllers/blueprint/snapshot.ts";
-import { revisionName } from "../../render/revision.ts";
+import { clientsOf } from "../clients.ts";
 import { type ClusterFlags, openHub, requireInstalled, withClusterFlags } from "../flags.ts";
 import { table } from "../output/table.ts";
 
@@ -24,26 +23,25 @@ export function rollbackCommand(): Command {
       const hub = openHub(flags);
       await requireInstalled(hub);
       const key = { namespace: flags.namespace ?? hub.namespace, name };
-      const { revisions, clusters } = (await observeBlueprint({ hub: hub.client }, key)).snapshot;
-      const blueprint = await hub.client.get<Blueprint>({ ...kinds.blueprint, ...key });
-      if (!blueprint) throw new Error(`no Blueprint ${fullName(key)}: try -n`);
-      const over = revisionName(name, blueprint.spec);
+      const { revisions, clusters, blueprint } = (await observeBlueprint(clientsOf(hub), key)).snapshot;
+      if (!blueprint?.ofSpec) throw new Error(`no Blueprint ${fullName(key)}: try -n`);
+      const { revision: ofSpec, over } = blueprint.ofSpec;
       if (flags.list) {
         const row = ({ name, finished }: RevisionView): string[] => [
           name,
           finished ? "yes" : "no",
           String(clusters.filter(({ assigned }) => assigned === name).length),
-          name === over ? "yes" : "",
+          name === ofSpec ? "yes" : "",
         ];
         return console.log(table([["REVISION", "FINISHED", "CLUSTERS", "SPEC"], ...revisions.map(row)]));
       }
-      const revision = flags.undo ? undefined : choose(revisions, over, flags.to);
+      const revision = flags.undo ? undefined : choose(revisions, ofSpec, flags.to);
       const annotations = { [ANNOTATIONS.rollback]: revision ? JSON.stringify({ v: 1, revision, over }) : null };
       // The pin names the spec that it is over, so it needs no version to guard it.
       await hub.client
         .as("tender-cli")
-        .mergePatch(refOf(blueprint), { metadata: { uid: versionOf(blueprint).uid, annotations } });
-      const paused = blueprint.spec.suspend ? " Nothing moves while spec.suspend is set." : "";
+        .mergePatch(blueprint.ref, { metadata: { uid: blueprint.version.uid, annotations } });
+      const paused = blueprint.suspended ? " Nothing moves while spec.suspend is set." : "";
       console.log(
         revision ? `Pinned to ${revision}. The next change to the spec clears the pin.${paused}` : "The pin is gone.",
       );

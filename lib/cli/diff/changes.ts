@@ -6,7 +6,8 @@ import type { TargetCluster } from "../../api/target-cluster.ts";
 import { specAfterAdoption } from "../../controllers/cluster/addons/adoption.ts";
 import { assessAddons } from "../../controllers/cluster/addons/assess.ts";
 import type { Assessment } from "../../controllers/cluster/addons/assessment.ts";
-import { type Inputs, observeFrom, readInputs } from "../../controllers/cluster/observe.ts";
+import { type Inputs, readInputs } from "../../controllers/cluster/inputs.ts";
+import { observeFrom } from "../../controllers/cluster/observe.ts";
 import type { AddonView, ClusterSnapshot } from "../../controllers/cluster/snapshot.ts";
 import type { Clients } from "../../engine/contract/reconciler.ts";
 import type { PlannedAddon } from "../../render/cluster-plan.ts";
@@ -77,6 +78,7 @@ function inDueCourse(snapshot: ClusterSnapshot, { plan }: Inputs): ClusterSnapsh
   return {
     ...snapshot,
     addons,
+    assigned: snapshot.assigned.map((each) => ({ ...each, trial: undefined })),
     gate: snapshot.gate?.phase === "Unhealthy" ? snapshot.gate : undefined,
     chartGate: undefined,
   };

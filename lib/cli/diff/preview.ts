@@ -5,9 +5,7 @@ import { kinds } from "../../api/kinds.ts";
 import { assignmentAnnotation, SYSTEM_NAMESPACE } from "../../api/names.ts";
 import { fullName, type Kind, type KubeObject, type Named } from "../../api/object.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
-import { isReturn } from "../../controllers/blueprint/decide.ts";
 import { observeBlueprint } from "../../controllers/blueprint/observe.ts";
-import { slotCount, stagesOf } from "../../controllers/blueprint/rollout/members.ts";
 import type { BlueprintSnapshot } from "../../controllers/blueprint/snapshot.ts";
 import type { Clients } from "../../engine/contract/reconciler.ts";
 import { timestamp } from "../../engine/contract/status.ts";
@@ -15,6 +13,7 @@ import type { Mapping } from "../../util/data.ts";
 import { compareText } from "../../util/strings.ts";
 import { type Change, changesOn } from "./changes.ts";
 import type { FieldChange } from "./fields.ts";
+import { type Order, orderOf } from "./order.ts";
 import { Overlay } from "./overlay.ts";
 
 const PARALLEL_CLUSTERS = 8;
@@ -24,17 +23,6 @@ export interface Given {
   kind: string;
   metadata: Named & { labels?: Record<string, string> };
   spec: unknown;
-}
-
-export interface Order {
-  blueprint: string;
-  revision: string;
-  maxUpdate: number;
-  /** The way back to the last finished revision skips stages and windows. */
-  isReturn: boolean;
-  hasWindows: boolean;
-  /** `untried` are the addons that change in a later stage, and in neither this nor an earlier one. */
-  stages: { name: string; clusters: number; soak?: string; untried: string[] }[];
 }
 
 export interface Preview {
@@ -62,7 +50,7 @@ export async function preview(observed: Clients, given: readonly Given[], now: n
   );
   const snapshots: BlueprintSnapshot[] = [];
   for (const key of keys.values()) {
-    const { snapshot, bodies } = await observeBlueprint({ hub: overlay }, key);
+    const { snapshot, bodies } = await observeBlueprint({ ...observed, hub: overlay }, key);
     const isNew = (name: string): boolean => !snapshot.revisions.some((each) => each.name === name);
     for (const [name, body] of bodies) if (isNew(name)) overlay.put(body as unknown as KubeObject);
     snapshots.push(snapshot);
@@ -148,29 +136,4 @@ function grouped(changes: Preview["groups"]): Preview["groups"] {
     if (group) group.fields = group.fields.map(merge);
   }
   return [...groups.values()].sort((a, b) => compareText(a.addon, b.addon) || b.clusters.length - a.clusters.length);
-}
-
-function orderOf(snapshot: BlueprintSnapshot, groups: Preview["groups"]): Order[] {
-  const { key, blueprint, desired, clusters } = snapshot;
-  const selected = clusters.filter((cluster) => cluster.selected);
-  const updating = selected.filter(({ assigned, report }) => assigned !== desired && (assigned || report?.hasReleases));
-  if (!blueprint || !desired || blueprint.suspended || updating.length === 0) return [];
-  const { rollout } = blueprint;
-  const stageOf = new Map(updating.map((cluster) => [fullName(cluster), cluster.stage]));
-  const firstStage = new Map<string, number>();
-  for (const { addon, clusters: reached } of groups.filter(({ change }) => change !== "blocked"))
-    for (const stage of reached.flatMap((name) => stageOf.get(name) ?? []))
-      firstStage.set(addon, Math.min(stage, firstStage.get(addon) ?? stage));
-  const stages = stagesOf(rollout).map(({ name }, index) => ({
-    name,
-    clusters: updating.filter(({ stage }) => stage === index).length,
-    soak: rollout.stages?.[index]?.soak,
-    untried: [...firstStage].flatMap(([addon, stage]) => (stage > index ? addon : [])),
-  }));
-  const order = {
-    maxUpdate: slotCount(rollout, selected.length),
-    isReturn: isReturn(snapshot),
-    hasWindows: !!rollout.windows?.length,
-  };
-  return [{ blueprint: fullName(key), revision: desired, ...order, stages }];
 }

@@ -1,11 +1,13 @@
 // The clusters-by-addons view of one or more hubs.
+
 import { styleText } from "node:util";
 import type { Addon } from "../../api/addon.ts";
 import type { Blueprint, BlueprintStatus } from "../../api/blueprint.ts";
-import { fullName } from "../../api/object.ts";
+import { conditionOf, fullName } from "../../api/object.ts";
 import { causeText, reportedPhase } from "../../api/phases.ts";
 import type { Cause, Phase, PhaseStatus } from "../../api/status.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
+import type { Proof } from "../../api/trial.ts";
 import { compareText, oneLine } from "../../util/strings.ts";
 import { table } from "./table.ts";
 
@@ -19,8 +21,13 @@ export interface HubObjects {
 type Row = PhaseStatus & { context: string; namespace: string; name: string };
 
 export interface Fleet {
-  blueprints: (Row & Pick<Partial<BlueprintStatus>, "ready" | "revision" | "rollout">)[];
-  clusters: (Row & { causes: Cause[]; addons: (PhaseStatus & { name: string; version?: string })[] })[];
+  blueprints: (Row & Pick<Partial<BlueprintStatus>, "ready" | "revision" | "rollout"> & { rollback?: string })[];
+  clusters: (Row & {
+    causes: Cause[];
+    /** What it still has to prove in each rollout that it is in. */
+    proofs: (Pick<Proof, "state" | "message"> & { blueprint: string })[];
+    addons: (PhaseStatus & { name: string; version?: string })[];
+  })[];
 }
 
 const COLOURS = {
@@ -52,6 +59,11 @@ export function fleetOf(hubs: readonly HubObjects[]): Fleet {
     return clusters.map((cluster) => ({
       ...rowOf(context, cluster),
       causes: cluster.status?.causes ?? [],
+      proofs: (cluster.status?.blueprints ?? []).flatMap(({ name, proof }) =>
+        proof?.state === "Proving" || proof?.state === "Waiting"
+          ? { blueprint: name, state: proof.state, message: proof.message }
+          : [],
+      ),
       addons: (byCluster.get(fullName(cluster.metadata)) ?? []).sort((a, b) => compareText(a.name, b.name)),
     }));
   });
@@ -61,6 +73,7 @@ export function fleetOf(hubs: readonly HubObjects[]): Fleet {
       ready: each.status?.ready,
       revision: each.status?.revision,
       rollout: each.status?.rollout,
+      rollback: conditionOf(each.status, "RolledBack")?.message,
     })),
   );
   return { blueprints: blueprints.sort(byName), clusters: clusters.sort(byName) };
@@ -101,10 +114,17 @@ export function printFleet({ blueprints, clusters }: Fleet, whenEmpty = ""): str
       ? []
       : oneLine(`Revision ${revision}: ${rollout.message}`),
   );
+  const rollbacks = blueprints.flatMap((each) =>
+    each.rollback ? oneLine(`Blueprint ${label(each)}: ${each.rollback}`) : [],
+  );
+  const proofs = clusters.flatMap((cluster) =>
+    cluster.proofs.map(({ blueprint, message }) => oneLine(`  ${label(cluster)} (${blueprint}): ${message}`)),
+  );
   const sections = [
     grid.length > 0 ? table([["CLUSTER", "PHASE", ...names.map(oneLine)], ...grid]) : whenEmpty,
     troubles.join("\n"),
-    [...summaries, ...rollouts].join("\n"),
+    [...summaries, ...rollouts, ...rollbacks].join("\n"),
+    proofs.length > 0 ? ["Still to prove:", ...proofs.map((line) => `  ${line}`)].join("\n") : "",
   ];
   return sections.filter(Boolean).join("\n\n");
 }

@@ -1,16 +1,28 @@
 // Decides a Blueprint's writes: its revision, each cluster's assignment and grants, and its status.
+
+import { isDeepStrictEqual } from "node:util";
 import { kinds } from "../../api/kinds.ts";
-import { ANNOTATIONS, assignmentAnnotation, FINALIZERS, grantAnnotation, markAnnotation } from "../../api/names.ts";
+import {
+  ANNOTATIONS,
+  admissionAnnotation,
+  assignmentAnnotation,
+  baselineAnnotation,
+  FINALIZERS,
+  grantAnnotation,
+} from "../../api/names.ts";
 import { fullName, type Named } from "../../api/object.ts";
+import { trialId } from "../../api/trial.ts";
 import { finalizerWrite } from "../../engine/contract/finalizer.ts";
 import type { Action, Decision, WriteErrors } from "../../engine/contract/reconciler.ts";
 import { statusWrite } from "../../engine/contract/status.ts";
+import type { RollbackPin } from "../../render/revision.ts";
 import { asStored } from "../../util/data.ts";
 import { type Approvals, decideApprovals } from "./approvals.ts";
-import { memberOf } from "./rollout/members.ts";
-import { type Placement, planRollout, type RolloutPlan } from "./rollout/plan.ts";
+import { memberOf, type Placement } from "./rollout/members.ts";
+import { type Progress, planRollout, type RolloutPlan } from "./rollout/plan.ts";
+import { failureCauseOf } from "./rollout/status.ts";
 import { type BlueprintSnapshot, type BlueprintView, type ClusterView, lastFinishedOf } from "./snapshot.ts";
-import { blueprintStatusOf } from "./status.ts";
+import { blueprintStatusOf, rollbackMessage } from "./status.ts";
 
 /** Besides those that a cluster runs, and the last that finished. */
 const KEPT_REVISIONS = 10;
@@ -60,11 +72,20 @@ function rolloutOf(snapshot: BlueprintSnapshot, now: number): RolloutPlan | unde
     lastFinished: lastFinishedOf(revisions)?.name,
     isReturn: isReturn(snapshot),
     superseded: revisions.filter(({ finished }) => finished > 0 && finished < finishedAs).map(({ name }) => name),
-    passed: blueprint.progress?.revision === desired ? blueprint.progress.passed : [],
+    ...progressOf(blueprint, desired),
     // The windows of an invalid spec may be what is wrong with it.
     settings: blueprint.problems.length > 0 ? { ...blueprint.rollout, windows: [] } : blueprint.rollout,
   };
   return planRollout(input, now);
+}
+
+/** A promotion that names no stage is for the first manual one. One that names a stage covers those before it too. */
+function progressOf({ progress, promotion = "", rollout }: BlueprintView, desired: string): Progress {
+  const { passed = [], promoted = [], proved = [] } = progress?.revision === desired ? progress : {};
+  const manual = rollout.stages?.filter(({ approval }) => approval === "Manual").map(({ name }) => name) ?? [];
+  const [revision, stage = manual[0] ?? ""] = promotion.trim().split("/");
+  const named = revision === desired ? manual.slice(0, manual.indexOf(stage) + 1) : [];
+  return { passed, promoted: [...new Set([...promoted, ...named])], proved };
 }
 
 function placementOf(
@@ -81,23 +102,31 @@ function placementOf(
     !cluster.assigned &&
     cluster.hasReported &&
     !cluster.report?.hasReleases;
-  return { revision: isJoining ? (lastFinishedOf(revisions)?.name ?? desired) : cluster.assigned, mark: cluster.mark };
+  return {
+    revision: isJoining ? (lastFinishedOf(revisions)?.name ?? desired) : cluster.assigned,
+    admission: cluster.admission,
+  };
 }
 
 function clusterWrite(
   key: Named,
   cluster: ClusterView,
-  { revision, mark }: Placement,
+  { revision, admission }: Placement,
   approvals: Approvals | undefined,
 ): Action[] {
-  const { namespace, name, version, assigned, granted } = cluster;
+  const { namespace, name, version, assigned, granted, migratedBaseline } = cluster;
   const grants = (approvals ? (approvals.grantsFor(cluster) ?? granted) : []).join();
-  if (revision === assigned && mark === cluster.mark && grants === granted.join()) return [];
-  const annotations = {
+  const isPlaced = revision === assigned && isDeepStrictEqual(admission, cluster.admission) && !migratedBaseline;
+  if (isPlaced && grants === granted.join()) return [];
+  const migrated = migratedBaseline &&
+    cluster.admission && { v: 1, of: trialId(assigned, cluster.admission), available: migratedBaseline, broken: [] };
+  const annotations = asStored({
     [assignmentAnnotation(key, namespace)]: revision ?? null,
-    [markAnnotation(key, namespace)]: mark ?? null,
+    [admissionAnnotation(key, namespace)]: admission ? JSON.stringify(admission) : null,
+    // The cluster writes its own baseline, which is kept for as long as its admission.
+    [baselineAnnotation(key, namespace)]: admission ? JSON.stringify(migrated) : null,
     [grantAnnotation(key, namespace)]: grants || null,
-  };
+  });
   return [
     {
       do: "patch",
@@ -110,23 +139,55 @@ function clusterWrite(
 
 /** What the Blueprint must remember, written before anything that rests on it. */
 function memoryWrite(
-  { blueprint, desired }: BlueprintSnapshot,
+  snapshot: BlueprintSnapshot,
   approvals: Approvals | undefined,
   rollout: RolloutPlan | undefined,
 ): Action[] {
+  const { blueprint, desired } = snapshot;
   if (!blueprint) return [];
-  const progress = rollout?.passed.length
-    ? JSON.stringify({ v: 1, revision: desired, passed: rollout.passed })
-    : undefined;
+  const lists = Object.entries(rollout?.progress ?? {}).filter(([, names]) => names.length > 0);
+  const progress = lists.length > 0 ? { v: 1, revision: desired, passed: [], ...Object.fromEntries(lists) } : undefined;
+  const pin = automaticRollback(snapshot, rollout);
   const annotations = asStored({
     [ANNOTATIONS.removals]:
       approvals && approvals.ledger !== blueprint.ledger ? JSON.stringify(approvals.ledger) : undefined,
-    [ANNOTATIONS.rollout]: rollout && progress !== JSON.stringify(blueprint.progress) ? (progress ?? null) : undefined,
-    [ANNOTATIONS.rollback]: blueprint.pin === "lapsed" ? null : undefined,
+    [ANNOTATIONS.rollout]:
+      rollout && !isDeepStrictEqual(progress, blueprint.progress) ? (JSON.stringify(progress) ?? null) : undefined,
+    [ANNOTATIONS.rollback]: JSON.stringify(pin) ?? (blueprint.pin === "lapsed" ? null : undefined),
   });
   return Object.keys(annotations).length > 0
-    ? [{ do: "patch", ref: blueprint.ref, precondition: blueprint.version, patch: { metadata: { annotations } } }]
+    ? [
+        {
+          do: "patch",
+          ref: blueprint.ref,
+          precondition: blueprint.version,
+          patch: { metadata: { annotations } },
+          event: pin?.failed && {
+            type: "Warning",
+            reason: "RolledBack",
+            message: rollbackMessage(pin.revision, pin.failed),
+          },
+        },
+      ]
     : [];
+}
+
+/** The pin that `onFailure: Rollback` sets when a rollout halts. A pin that a person has set is left alone. */
+function automaticRollback(
+  { blueprint, desired, revisions }: BlueprintSnapshot,
+  rollout: RolloutPlan | undefined,
+): RollbackPin | undefined {
+  const revision = lastFinishedOf(revisions)?.name;
+  const broken = rollout?.status.state === "Halted" ? rollout.firstFailed : undefined;
+  const isWanted = blueprint?.rollout.onFailure === "Rollback" && blueprint.pin !== "holds";
+  if (!isWanted || !broken || !blueprint.ofSpec || !desired || !revision || revision === desired) return undefined;
+  const { reason = "Halted", addon } = failureCauseOf(broken) ?? {};
+  return {
+    v: 1,
+    revision,
+    over: blueprint.ofSpec.over,
+    failed: { revision: desired, cluster: broken.name, reason, addon },
+  };
 }
 
 function finishWrite({ key, desired, revisions }: BlueprintSnapshot, rollout: RolloutPlan | undefined): Action[] {

@@ -2,9 +2,12 @@
 
 import { z } from "zod";
 import type { Named, Version } from "../../api/object.ts";
-import type { RolloutSpec } from "../../api/rollout.ts";
+import type { RolloutSpec, Window } from "../../api/rollout.ts";
 import type { BlueprintReport } from "../../api/target-cluster.ts";
+import type { Admission } from "../../api/trial.ts";
 import type { StatusOwner } from "../../engine/contract/status.ts";
+import type { AddonChanges } from "../../render/changes.ts";
+import type { RollbackPin } from "../../render/revision.ts";
 
 /** Kept in an annotation on the Blueprint, and written before any grant that rests on it. */
 export const ledger = z.object({
@@ -28,19 +31,19 @@ export interface Terms {
   maxRemovals: number;
 }
 
-/**
- * Kept on the cluster beside its assignment, until it is healthy at a finished revision.
- * `trial`: it was not broken when it was given this revision. `repair`: an earlier revision had broken it.
- * `stuck`: it was in a wait with no deadline already, so such a wait is not this revision's doing.
- * `failed`: this revision has broken it. That holds until it is healthy, so that a halt outlasts a lost status.
- */
-export const MARKS = ["trial", "repair", "stuck", "failed"] as const;
-export type Mark = (typeof MARKS)[number];
+/** What a Blueprint remembers of its desired revision, in the annotation tender.dev/rollout. */
+export const rolloutProgress = z.object({
+  v: z.literal(1),
+  revision: z.string(),
+  /** The stages that have passed. */
+  passed: z.array(z.string()),
+  /** The manual stages that a person has let begin. */
+  promoted: z.array(z.string()).optional(),
+  /** The addons that some cluster has proved. */
+  proved: z.array(z.string()).optional(),
+});
 
-/** `tender rollback`'s pin. It holds while the spec is still the one that it was set over. */
-export const rollbackPin = z.object({ v: z.literal(1), revision: z.string(), over: z.string() });
-
-export const rolloutProgress = z.object({ v: z.literal(1), revision: z.string(), passed: z.array(z.string()) });
+export type RolloutProgress = z.infer<typeof rolloutProgress>;
 
 export interface ClusterView extends Named {
   version: Version;
@@ -49,11 +52,19 @@ export interface ClusterView extends Named {
   stage: number;
   /** The revision that it is assigned. */
   assigned?: string;
-  mark?: Mark;
+  admission?: Admission;
+  /** Set while its admission is still stored as version 0.1.0 stored it: the addons to take as having been Available. */
+  migratedBaseline?: string[];
+  /** What the desired revision would change, unless it is assigned that already. */
+  changes?: AddonChanges;
+  /** Its own maintenance windows, while it needs a turn. */
+  windows?: Window[];
   /** The ids of the held changes that it has been granted. */
   granted: string[];
   /** Whether its status is about its current spec. */
   hasReported: boolean;
+  /** Whether it has addons of any Blueprint. */
+  hasAddons?: boolean;
   /** What the cluster last said of this Blueprint's addons. */
   report?: BlueprintReport;
 }
@@ -65,8 +76,14 @@ export interface BlueprintView extends StatusOwner, Terms {
   problems: string[];
   bypasses: string[];
   rollout: RolloutSpec;
-  progress?: z.infer<typeof rolloutProgress>;
+  progress?: RolloutProgress;
+  /** The annotation tender.dev/promote: a revision, or "REVISION/STAGE". */
+  promotion?: string;
+  /** The revision of the spec, whatever is pinned, and the name for a pin's `over`. */
+  ofSpec?: { revision: string; over: string };
+  /** A rollback's pin lapses when the spec changes. */
   pin?: "holds" | "lapsed";
+  rolledBackFrom?: RollbackPin["failed"];
   isDeleted: boolean;
   /** It is deleted because Tender's CRDs are, and then nothing is uninstalled. */
   isLeavingWithTender: boolean;

@@ -1,4 +1,5 @@
 // Sums the clusters' reports up into a Blueprint's status.
+
 import type { BlueprintStatus } from "../../api/blueprint.ts";
 import { fullName, type Named } from "../../api/object.ts";
 import {
@@ -16,9 +17,11 @@ import {
 import type { Cause, ExtraCondition, PhaseStatus } from "../../api/status.ts";
 import type { WriteErrors } from "../../engine/contract/reconciler.ts";
 import { commonStatusOf, statusMessage } from "../../engine/contract/status.ts";
+import type { RollbackPin } from "../../render/revision.ts";
 import { count, someOf } from "../../util/strings.ts";
 import type { Approvals } from "./approvals.ts";
 import type { RolloutPlan } from "./rollout/plan.ts";
+import { failureCauseOf } from "./rollout/status.ts";
 import type { BlueprintSnapshot, BlueprintView, ClusterView } from "./snapshot.ts";
 
 type FleetCause = BlueprintStatus["causes"][number];
@@ -48,12 +51,15 @@ export function blueprintStatusOf(
   const counts = countPhases(states);
   const causes = groupCauses(states.filter(({ phase }) => phase !== "Available"));
   const fleet = fleetStatus(causes[0], counts.total, blueprint.suspended && !blueprint.isDeleted);
+  const firstFailed = given.rollout?.firstFailed;
   const halt =
-    rollout?.state === "Halted" ? unhealthy(given.rollout?.failureReason ?? "Halted", rollout.message) : undefined;
+    rollout?.state === "Halted"
+      ? unhealthy((firstFailed && failureCauseOf(firstFailed)?.reason) ?? "Halted", rollout.message)
+      : undefined;
   const phaseStatus =
     ownTrouble(blueprint, writeErrors) ??
     halt ??
-    (fleet.phase === "Unhealthy" ? fleet : (heldStatus(approvals, key) ?? byRollout(fleet, rollout)));
+    (fleet.phase === "Unhealthy" ? fleet : (heldStatus(approvals, key) ?? byRollout(fleet, rollout, key)));
   return {
     ...commonStatusOf(blueprint, phaseStatus, conditionsOf(blueprint, desired, halt), now),
     revision: desired,
@@ -66,15 +72,17 @@ export function blueprintStatusOf(
 }
 
 /** Where no cluster has a cause of its own, the rollout says what is being waited for. */
-function byRollout(fleet: PhaseStatus, rollout: BlueprintStatus["rollout"]): PhaseStatus {
+function byRollout(fleet: PhaseStatus, rollout: BlueprintStatus["rollout"], { namespace, name }: Named): PhaseStatus {
   if (!rollout || fleet.reason !== AWAITS_TURN.reason) return fleet;
+  if (rollout.state === "AwaitingPromotion")
+    return waiting(rollout.state, `${rollout.message}. To go on: \`tender promote ${name} -n ${namespace}\``);
   return rollout.state === "Updating"
     ? progressing("Updating", rollout.message)
     : waiting(rollout.state, rollout.message);
 }
 
 function conditionsOf(
-  { pin, bypasses }: BlueprintView,
+  { pin, bypasses, rolledBackFrom }: BlueprintView,
   desired: string | undefined,
   halt: PhaseStatus | undefined,
 ): ExtraCondition[] {
@@ -82,15 +90,33 @@ function conditionsOf(
   return [
     ...(halt ? [{ type: "Halted", reason: halt.reason, message: halt.message }] : []),
     ...(pin === "holds"
-      ? [{ type: "RolledBack", reason: "Pinned", message: `pinned to ${desired} until the spec next changes` }]
+      ? [
+          {
+            type: "RolledBack",
+            reason: rolledBackFrom ? "RolloutFailed" : "Pinned",
+            message: rollbackMessage(desired, rolledBackFrom),
+          },
+        ]
       : []),
     ...(bypasses.length > 0 ? [{ type: "BypassesRollout", reason: "UnpinnedInputs", message: outside }] : []),
   ];
 }
 
+export function rollbackMessage(revision: string | undefined, failed: RollbackPin["failed"]): string {
+  const pinned = `pinned to ${revision} until the spec next changes`;
+  if (!failed) return pinned;
+  const what = failed.addon ? `${failed.addon} on ${failed.cluster}` : failed.cluster;
+  return `revision ${failed.revision} broke ${what} (${failed.reason}), so the Blueprint is rolled back, and ${pinned}`;
+}
+
 /** Health counts only at the wanted revision. A cluster's own trouble is told at any. */
-function stateOf({ report, assigned }: ClusterView, desired: string | undefined, isSuspended: boolean): Cause {
+function stateOf(
+  { report, assigned, admission }: ClusterView,
+  desired: string | undefined,
+  isSuspended: boolean,
+): Cause {
   if (!assigned && isSuspended) return suspended("it joins when the Blueprint is resumed");
+  if (admission?.state === "queued" && report?.cause?.reason === AWAITS_TURN.reason) return AWAITS_TURN;
   if (assigned ? report?.revision !== assigned : !report) return progressing("Updating", "taking up the latest change");
   if (report?.cause && assigned) return { ...report.cause, phase: report.phase };
   return assigned === desired ? available("") : AWAITS_TURN;

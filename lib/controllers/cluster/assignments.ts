@@ -1,25 +1,28 @@
 // Reads which Blueprint revisions a cluster is assigned, and checks that it may have them.
+
 import type { Blueprint } from "../../api/blueprint.ts";
 import { kinds } from "../../api/kinds.ts";
-import { assignmentAnnotation, SYSTEM_NAMESPACE } from "../../api/names.ts";
-import { fullName, type Named, type Version, versionOf } from "../../api/object.ts";
+import {
+  ANNOTATIONS,
+  admissionAnnotation,
+  assignmentAnnotation,
+  baselineAnnotation,
+  SYSTEM_NAMESPACE,
+} from "../../api/names.ts";
+import { fullName, type Named, versionOf } from "../../api/object.ts";
+import { DEFAULT_MIN_HEALTHY, stageIndex } from "../../api/rollout.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
+import { baseline, parseAdmission } from "../../api/trial.ts";
 import type { Reader } from "../../kube/reader.ts";
 import { type Assignment, isOn } from "../../render/cluster-plan.ts";
-import { type ControllerRevision, selects, specOf } from "../../render/revision.ts";
-
-export interface AssignedRevision {
-  blueprint: Named;
-  revision: string;
-  suspended: boolean;
-  /** Of the ControllerRevision, if it exists. */
-  version?: Version;
-}
+import { type ControllerRevision, pinsOf, rollbackPinOf, selects, specOf } from "../../render/revision.ts";
+import { parseStored } from "../../util/data.ts";
+import type { AssignedRevision, Trial } from "./snapshot.ts";
 
 export interface Assignments {
   /** All that could select the cluster, those that are being deleted too. */
   blueprints: Blueprint[];
-  assigned: (Assignment & AssignedRevision & { annotations?: Record<string, string> })[];
+  assigned: (Assignment & AssignedRevision & { isRolledBack: boolean })[];
   /** Assigned revisions that do not exist or cannot be trusted. */
   missing: AssignedRevision[];
   defined: Set<string>;
@@ -43,7 +46,11 @@ export async function readAssignments(hub: Reader, cluster: TargetCluster): Prom
   const candidate = { namespace, labels, namespaceLabels: namespaceObject?.metadata.labels };
 
   const read = await Promise.all(
-    blueprints.map(async ({ metadata, spec: { suspend = false } }) => {
+    blueprints.map(async (object) => {
+      const {
+        metadata,
+        spec: { suspend = false },
+      } = object;
       const blueprint = { namespace: metadata.namespace, name: metadata.name };
       const revision = annotations?.[assignmentAnnotation(blueprint, namespace)];
       if (!revision) return [];
@@ -59,7 +66,9 @@ export async function readAssignments(hub: Reader, cluster: TargetCluster): Prom
         createdAt: metadata.creationTimestamp,
         spec: specOf(stored, blueprint),
         version: stored && versionOf(stored),
-        annotations: stored?.metadata.annotations,
+        pins: pinsOf(stored),
+        trial: trialOf(object, cluster),
+        isRolledBack: !!object.metadata.annotations?.[ANNOTATIONS.rollback] && isPinnedTo(object, revision),
       };
     }),
   );
@@ -73,16 +82,43 @@ export async function readAssignments(hub: Reader, cluster: TargetCluster): Prom
         ? { ...rest, spec }
         : [],
     );
-  const namesOn = (list: Blueprint[]): Set<string> =>
+  // While a rollback holds, the pinned revision says what the cluster should have, and the spec does not.
+  const rolledBack = assigned.filter(({ isRolledBack }) => isRolledBack);
+  const inEffect = selecting.map(
+    (each) => rolledBack.find(({ blueprint }) => fullName(blueprint) === fullName(each.metadata)) ?? each,
+  );
+  const namesOn = (list: Pick<Blueprint, "spec">[]): Set<string> =>
     new Set(list.flatMap(({ spec }) => spec.addons.filter((addon) => isOn(addon, cluster)).map(({ name }) => name)));
   return {
     blueprints: lists.flat(),
     assigned,
     missing: read.flat().flatMap(({ spec, ...rest }) => (spec ? [] : rest)),
     defined: new Set([...blueprints, ...assigned].flatMap(({ spec }) => spec.addons.map(({ name }) => name))),
-    expected: namesOn(selecting),
+    expected: namesOn(inEffect),
     joining: namesOn(
       selecting.filter(({ metadata }) => !assigned.some(({ blueprint }) => fullName(blueprint) === fullName(metadata))),
     ),
   };
+}
+
+function isPinnedTo(blueprint: Blueprint, revision: string): boolean {
+  const { pin, holds } = rollbackPinOf(blueprint);
+  return holds && pin?.revision === revision;
+}
+
+function trialOf(
+  { metadata: blueprint, spec: { rollout = {} } }: Blueprint,
+  { metadata }: TargetCluster,
+): Trial | undefined {
+  const annotation = (keyOf: typeof admissionAnnotation): string | undefined =>
+    metadata.annotations?.[keyOf(blueprint, metadata.namespace)];
+  const admission = parseAdmission(annotation(admissionAnnotation));
+  return (
+    admission && {
+      admission,
+      baseline: parseStored(baseline, annotation(baselineAnnotation)),
+      minHealthy: rollout.minHealthy ?? DEFAULT_MIN_HEALTHY,
+      soak: rollout.stages?.[stageIndex(rollout, metadata.labels)]?.soak,
+    }
+  );
 }

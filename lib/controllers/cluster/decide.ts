@@ -1,24 +1,34 @@
 // Decides one cluster's writes, in an order that is safe to stop after any step.
+
 import { FINALIZERS } from "../../api/names.ts";
-import { refOf } from "../../api/object.ts";
+import { fullName, refOf } from "../../api/object.ts";
 import type { TargetClusterStatus } from "../../api/target-cluster.ts";
 import { finalizerWrite } from "../../engine/contract/finalizer.ts";
 import type { Action, Decision, WriteErrors } from "../../engine/contract/reconciler.ts";
 import { pollMs } from "../../engine/contract/requeue.ts";
 import { statusWrite } from "../../engine/contract/status.ts";
+import { mergeValues } from "../../render/values.ts";
 import { assessAddons } from "./addons/assess.ts";
 import type { Assessment, Writes } from "./addons/assessment.ts";
+import { pinWrite } from "./addons/assessment.ts";
 import { writeErrorBlocker } from "./addons/conflicts.ts";
 import { deadlineOf } from "./addons/health.ts";
 import { addonWrites } from "./addons/status.ts";
 import type { ClusterSnapshot } from "./snapshot.ts";
 import { clusterStatusOf } from "./status.ts";
+import { decideTrial } from "./trial/decide.ts";
 
 export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: WriteErrors): Decision {
   const { cluster } = given;
   // Without its finalizer, a deleted cluster would leave behind whatever is written now.
   const snapshot = { ...given, gate: writeErrorBlocker([cluster.ref], { writeErrors }) ?? given.gate };
-  const assessments = assessAddons({ snapshot, now, writeErrors });
+  const context = { snapshot, now, writeErrors };
+  const assessments = assessAddons(context);
+  const trials = snapshot.assigned.flatMap((assigned) => {
+    const trial = decideTrial(assigned, assessments, context);
+    return trial ? { ...trial, blueprint: fullName(assigned.blueprint) } : [];
+  });
+  const pins = snapshot.assigned.flatMap((assigned) => pinWrite(assigned, assigned.newPins));
   const mayFetch = !cluster.suspended && snapshot.gate?.phase !== "Unhealthy";
   const sources = (mayFetch ? snapshot.sourcesToCreate : []).map(
     (body): Action => ({ do: "ensure", ref: refOf(body), body }),
@@ -32,15 +42,25 @@ export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: 
     records.filter((record) => record.isInventory === isInventory).flatMap(({ object }) => object);
 
   const remaining = assessments.filter(({ isGone }) => !isGone);
-  const status = clusterStatusOf(snapshot, remaining, now);
+  const status = clusterStatusOf(
+    snapshot,
+    remaining,
+    new Map(trials.map(({ blueprint, proof }) => [blueprint, proof])),
+    now,
+  );
   const isFinished = cluster.isDeleted && remaining.length === 0;
   return {
     steps: [
-      cluster.isDeleted ? [] : finalizerWrite(cluster, FINALIZERS.cluster, true),
-      // An inventory is recorded before its objects are applied. A release comes before its Addon.
-      [...sources, ...objects(true), ...writesAt("prepare")],
+      cluster.isDeleted
+        ? []
+        : asOnePatch([
+            ...finalizerWrite(cluster, FINALIZERS.cluster, true),
+            ...trials.flatMap(({ baselineWrite }) => baselineWrite ?? []),
+          ]),
+      // A baseline, a pin or an inventory is recorded before anything that it is about is written.
+      [...pins, ...sources, ...objects(true), ...writesAt("prepare")],
       writesAt("first"),
-      [...writesAt("second"), ...objects(false)],
+      [...writesAt("second"), ...objects(false), ...trials.flatMap(({ requests }) => requests ?? [])],
       writesAt("confirm"),
       records.flatMap((record) => record.status),
       // The cluster goes last: whoever waits on it then finds the Addons in agreement.
@@ -51,11 +71,25 @@ export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: 
       writesAt("first").some(({ on }) => !on) && [...writesAt("second"), ...writesAt("confirm")].length === 0
         ? 3
         : undefined,
-    // A soak needs unbroken health, and so someone who looks.
-    requeueAfterMs:
-      requeueAfterMs(remaining, status, now) ??
-      (cluster.isInRollout ? pollMs(now - Date.parse(status.since)) : undefined),
+    requeueAfterMs: soonest([
+      requeueAfterMs(remaining, status, now),
+      ...trials.map((trial) => trial.requeueAfterMs),
+      // A soak needs unbroken health, and so someone who looks.
+      trials.length > 0 ? pollMs(now - Date.parse(status.since)) : undefined,
+    ]),
   };
+}
+
+/** Patches of one object in one step would conflict with each other. */
+function asOnePatch(actions: Action[]): Action[] {
+  const [first] = actions;
+  const patches = actions.flatMap((action) => (action.do === "patch" ? [action.patch] : []));
+  return first?.do === "patch" ? [{ ...first, patch: patches.reduce(mergeValues) }] : actions;
+}
+
+function soonest(delays: readonly (number | undefined)[]): number | undefined {
+  const given = delays.filter((delay) => delay !== undefined);
+  return given.length > 0 ? Math.min(...given) : undefined;
 }
 
 /** No event announces a gate that opens, or anything on a remote target. */

@@ -1,11 +1,14 @@
 // Gates: conditions that must hold before Tender writes any addon of a cluster.
+
 import { type Condition, describe, type KubeObject } from "../../api/object.ts";
-import { waiting } from "../../api/phases.ts";
+import { unhealthy, waiting } from "../../api/phases.ts";
+import { formatProblem } from "../../api/problem.ts";
 import type { PhaseStatus } from "../../api/status.ts";
 import type { AwaitedObject } from "../../api/target-cluster.ts";
+import { windowProblems } from "../../api/windows.ts";
 import type { FluxSupport } from "../../flux/support.ts";
 import { hasStatus, type Reader } from "../../kube/reader.ts";
-import type { ClusterInput } from "../../render/helm-release.ts";
+import type { ClusterInput } from "../../render/entry.ts";
 
 type Awaited = KubeObject & { status?: { conditions?: Condition[] } };
 
@@ -58,4 +61,10 @@ async function whatLacks(
 /** Whether an addon's status only repeats a gate that holds its whole cluster. */
 export function isGated(status: PhaseStatus, gates: { gate?: PhaseStatus; chartGate?: PhaseStatus }): boolean {
   return [gates.gate, gates.chartGate].some((gate) => gate?.reason === status.reason && gate.phase === status.phase);
+}
+
+/** A mistyped window must not be taken for one that is always open. */
+export function windowsGate({ spec }: ClusterInput): PhaseStatus | undefined {
+  const [problem] = windowProblems(spec.windows, ["spec"]);
+  return problem && unhealthy("InvalidSpec", formatProblem(problem));
 }

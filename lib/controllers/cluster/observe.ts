@@ -1,115 +1,35 @@
 // Reads one cluster, its assigned revisions and its target into a snapshot.
+
 import type { Addon } from "../../api/addon.ts";
-import type { AdoptedSettings } from "../../api/adopted.ts";
-import type { BlueprintAddon, BlueprintSpec } from "../../api/blueprint.ts";
 import { kinds } from "../../api/kinds.ts";
-import { ANNOTATIONS, grantsOn, marksOn } from "../../api/names.ts";
+import { grantsOn } from "../../api/names.ts";
 import { describe, fullName, type Manifest, type Named, refOf, versionOf } from "../../api/object.ts";
 import { waiting } from "../../api/phases.ts";
-import { orProblem } from "../../api/problem.ts";
 import type { PhaseStatus } from "../../api/status.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import type { Clients, Observation } from "../../engine/contract/reconciler.ts";
 import { isTenderUninstalling } from "../../engine/contract/uninstalling.ts";
-import { SourceReader } from "../../flux/source-reader.ts";
+import type { SourceReader } from "../../flux/source-reader.ts";
 import { fluxSupport } from "../../flux/support.ts";
-import { type ClusterPlan, isOn, type PlannedAddon, planCluster } from "../../render/cluster-plan.ts";
-import { type RenderedRelease, scopeOf } from "../../render/helm-release.ts";
-import { expandText } from "../../render/variables.ts";
-import { withImpliedReadiness } from "../../target/credentials/cloud-identity.ts";
+import type { PlannedAddon } from "../../render/cluster-plan.ts";
+import type { RenderedRelease } from "../../render/helm-release.ts";
 import { takingOver } from "../../target/field-ownership.ts";
 import { openTarget, TARGET_UNREACHABLE, type Target } from "../../target/target.ts";
-import {
-  adoptedSettingsOf,
-  adoptionRefusal,
-  fieldsToTakeOver,
-  isRenameOf,
-  settingsOnAdoption,
-} from "./addons/adoption.ts";
+import { adoptionRefusal, fieldsToTakeOver } from "./addons/adoption.ts";
 import { desiredManifestOf, installedManifestOf, type ManifestContext } from "./addons/manifest/observe.ts";
-import { type AddonObjects, listAddonNames, readAllAddonObjects } from "./addons/objects.ts";
+import type { AddonObjects } from "./addons/objects.ts";
 import { desiredReleaseOf, observedReleaseOf, type ReleaseContext } from "./addons/release/observe.ts";
 import { withOrphanedReleases } from "./addons/release/orphaned.ts";
 import { formerBlueprint, isOrphanSet, removalReasonOf } from "./addons/removal/reason.ts";
-import { type Assignments, readAssignments } from "./assignments.ts";
-import { awaitedGate, fluxGate } from "./gates.ts";
-import type { AddonRecord, AddonView, ClusterSnapshot } from "./snapshot.ts";
-
-/** What the hub says of a cluster, and what follows from that alone. */
-export interface Inputs {
-  cluster: TargetCluster;
-  assignments: Assignments;
-  existingAddons: AddonObjects[];
-  /** The addons whose foreign release may be taken over. */
-  adopting: ReadonlySet<string>;
-  predecessors: ReadonlyMap<string, AddonObjects>;
-  plan: ClusterPlan;
-}
+import type { Assignments } from "./assignments.ts";
+import { awaitedGate, fluxGate, windowsGate } from "./gates.ts";
+import { type Inputs, readInputs } from "./inputs.ts";
+import type { AddonRecord, AddonView, AssignedRevision, ClusterSnapshot } from "./snapshot.ts";
+import { isOccupied } from "./trial/occupancy.ts";
 
 type Context = Inputs & ReleaseContext & ManifestContext & { orphansAll: boolean };
 
 const NOT_CALLED: Target = { accessError: waiting("ClusterDeleted", "the TargetCluster is being deleted") };
-
-export async function readInputs(clients: Clients, given: TargetCluster): Promise<Inputs> {
-  const { hub } = clients;
-  const [cluster, assignments, held] = await Promise.all([
-    withImpliedReadiness(clients, given),
-    readAssignments(hub, given),
-    listAddonNames(hub, given),
-  ]);
-  const on = assignments.assigned.flatMap(({ spec }) =>
-    spec.addons.filter((addon) => isOn(addon, cluster)).map((addon) => withReleaseName(addon, cluster, spec)),
-  );
-  const existingAddons = await readAllAddonObjects(clients, cluster, on, held);
-  const existingOf = (name: string): AddonObjects | undefined =>
-    existingAddons.find((existing) => existing.name === name);
-
-  const adopting = new Set<string>();
-  const predecessors = new Map<string, AddonObjects>();
-  const leaving = existingAddons.filter(
-    ({ name }) => !on.some((addon) => addon.name === name) && !assignments.expected.has(name),
-  );
-  function adoptedSettingsFor(addon: BlueprintAddon): AdoptedSettings | undefined {
-    const { release, foreign } = existingOf(addon.name) ?? {};
-    const predecessor = leaving.find((existing) => existing.release && isRenameOf(addon, existing.release));
-    if (predecessor) predecessors.set(addon.name, predecessor);
-    if (
-      foreign &&
-      (cluster.spec.adopt || foreign.metadata.annotations?.[ANNOTATIONS.adopt] === cluster.metadata.name)
-    ) {
-      adopting.add(addon.name);
-      return settingsOnAdoption(foreign);
-    }
-    const source = release ?? predecessor?.release;
-    return source && adoptedSettingsOf(source);
-  }
-  const adoptedSettings = new Map(
-    on.filter(({ chart }) => chart).map((addon) => [addon.name, adoptedSettingsFor(addon)]),
-  );
-  const incumbents = new Map(
-    existingAddons.map((existing) => [
-      existing.name,
-      existing.release || existing.addon?.spec.manifest ? formerBlueprint(existing) : undefined,
-    ]),
-  );
-  return {
-    cluster,
-    assignments,
-    existingAddons,
-    adopting,
-    predecessors,
-    plan: planCluster(cluster, assignments.assigned, { ...assignments, incumbents, adoptedSettings }),
-  };
-}
-
-/** A name that cannot be filled in is left as it is, and is reported when the addon is rendered. */
-function withReleaseName(addon: BlueprintAddon, cluster: TargetCluster, spec: BlueprintSpec): BlueprintAddon {
-  const { chart } = addon;
-  const releaseName = orProblem(
-    () => chart?.releaseName && expandText(chart.releaseName, scopeOf(cluster, { spec }), []),
-  );
-  return chart && typeof releaseName === "string" ? { ...addon, chart: { ...chart, releaseName } } : addon;
-}
 
 export async function observeCluster(
   clients: Clients,
@@ -140,7 +60,7 @@ export async function observeFrom(
   const context = {
     ...inputs,
     target,
-    sources: new SourceReader(hub),
+    isInRollout: assignments.assigned.some(({ trial }) => trial),
     clients,
     bodies,
     now,
@@ -161,17 +81,18 @@ export async function observeFrom(
       status: cluster.status,
       suspended: !isDeleted && !!spec.suspend,
       isDeleted,
-      isInRollout: marksOn(metadata).length > 0,
       finalizers: metadata.finalizers ?? [],
     },
-    assigned: [...assignments.assigned, ...assignments.missing].map(({ blueprint, revision, suspended, version }) => ({
-      blueprint,
-      revision,
-      suspended,
-      version,
-    })),
+    assigned: await Promise.all(
+      [...assignments.assigned, ...assignments.missing].map((each) => assignedView(each, addons, context)),
+    ),
     complete: assignments.missing.length === 0,
-    gate: refusal ?? revisionGate(assignments) ?? awaited ?? (onlyFluxReaches ? undefined : target.accessError),
+    gate:
+      refusal ??
+      windowsGate(cluster) ??
+      revisionGate(assignments) ??
+      awaited ??
+      (onlyFluxReaches ? undefined : target.accessError),
     chartGate: fluxGate(flux),
     granted: grantsOn(metadata),
     sourcesToCreate: flux === "supported" ? await missingSources(rendered, context.sources) : [],
@@ -180,6 +101,16 @@ export async function observeFrom(
     idleOverrides: plan.idleOverrides,
   };
   return { snapshot, bodies, target: target.reader };
+}
+
+async function assignedView(
+  { blueprint, revision, suspended, version, newPins, trial }: AssignedRevision,
+  addons: readonly AddonView[],
+  { target, cluster }: Context,
+): Promise<AssignedRevision> {
+  const occupied =
+    trial?.admission.state === "joining" && (await isOccupied(blueprint, addons, cluster.spec.local ? "hub" : target));
+  return { blueprint, revision, suspended, version, newPins, trial: occupied ? { ...trial, isOccupied: true } : trial };
 }
 
 function revisionGate({ missing: [first] }: Assignments): PhaseStatus | undefined {

@@ -1,15 +1,16 @@
 // All that the cluster controller decides from.
+
 import type { AddonSpec, AddonStatus, Applied } from "../../api/addon.ts";
 import type { Manifest, Metadata, Named, Ref, Version } from "../../api/object.ts";
 import type { PhaseStatus } from "../../api/status.ts";
 import type { TargetClusterStatus } from "../../api/target-cluster.ts";
+import type { Admission, Baseline } from "../../api/trial.ts";
 import type { StatusOwner } from "../../engine/contract/status.ts";
 import type { Identity } from "../../flux/identity.ts";
 import type { ReleaseState } from "../../flux/release-state.ts";
 import type { SourceState } from "../../flux/source-state.ts";
 import type { ClusterPlan, PlannedAddon } from "../../render/cluster-plan.ts";
 import type { HealthReport } from "../../target/health/release.ts";
-import type { AssignedRevision } from "./assignments.ts";
 
 /** All that `decide` knows of a cluster. It holds digests and verdicts, never values, manifests or pod specs. */
 export interface ClusterSnapshot extends Pick<ClusterPlan, "conflicts" | "idleOverrides"> {
@@ -19,7 +20,6 @@ export interface ClusterSnapshot extends Pick<ClusterPlan, "conflicts" | "idleOv
       suspended: boolean;
       isDeleted: boolean;
       finalizers: string[];
-      isInRollout: boolean;
       status?: Partial<TargetClusterStatus>;
     };
   assigned: AssignedRevision[];
@@ -34,6 +34,29 @@ export interface ClusterSnapshot extends Pick<ClusterPlan, "conflicts" | "idleOv
   /** The shared sources that do not exist yet. */
   sourcesToCreate: Manifest[];
   addons: AddonView[];
+}
+
+export interface AssignedRevision {
+  blueprint: Named;
+  revision: string;
+  suspended: boolean;
+  /** Of the ControllerRevision, if it exists. */
+  version?: Version;
+  /** Present from the cluster's admission until the revision has finished. */
+  trial?: Trial;
+  /** The versions that ranges have just resolved to, and that the revision has yet to pin, by their annotations. */
+  newPins?: Record<string, string>;
+}
+
+export interface Trial {
+  admission: Admission;
+  /** It may be that of an earlier trial. */
+  baseline?: Baseline;
+  minHealthy: string;
+  /** That of the cluster's stage. */
+  soak?: string;
+  /** For a cluster that is joining: it turned out not to be empty. */
+  isOccupied?: boolean;
 }
 
 export interface AddonView {
@@ -92,6 +115,8 @@ export interface DesiredRelease {
   identity: Identity;
   chart: SourceState;
   upstream?: SourceState;
+  /** For a version range. Until it is pinned, `chart` is the HelmChart that resolves it. */
+  range?: { chart: SourceState; upstream: SourceState; annotation: string; newest?: string };
 }
 
 export interface ObservedRelease extends RunningAddon {
@@ -111,6 +136,9 @@ export interface ObservedRelease extends RunningAddon {
   /** Tender has suspended it in order to delete it without an uninstall. */
   isOrphaned: boolean;
   uninstallError?: string;
+  /** The last request to reconcile that it was sent, and the last that Flux has handled. */
+  request?: string;
+  handledRequest?: string;
   /** For one that is not Tender's yet. The fields hold the names of values, and none of the values. */
   adoption?: { refusal?: string; managedFields: Metadata["managedFields"] };
 }

@@ -1,4 +1,5 @@
 // Sums the addons up into a TargetCluster's status.
+
 import { fullName, type Named } from "../../api/object.ts";
 import {
   available,
@@ -13,17 +14,21 @@ import {
 } from "../../api/phases.ts";
 import type { Cause, ExtraCondition, PhaseStatus } from "../../api/status.ts";
 import type { BlueprintReport, TargetClusterStatus } from "../../api/target-cluster.ts";
+import type { Proof } from "../../api/trial.ts";
 import { commonStatusOf, statusMessage } from "../../engine/contract/status.ts";
 import { TARGET_UNREACHABLE } from "../../target/target.ts";
+import { nonEmpty } from "../../util/data.ts";
 import { count } from "../../util/strings.ts";
 import type { Assessment } from "./addons/assessment.ts";
 import { isGated } from "./gates.ts";
 import type { ClusterSnapshot } from "./snapshot.ts";
 import { standingOf } from "./standing.ts";
+import { isIdle } from "./trial/subjects.ts";
 
 export function clusterStatusOf(
   snapshot: ClusterSnapshot,
   assessments: readonly Assessment[],
+  proofs: ReadonlyMap<string, Proof>,
   now: number,
 ): TargetClusterStatus {
   const causes = causesOf(snapshot, assessments, () => true);
@@ -38,12 +43,16 @@ export function clusterStatusOf(
     ready: `${counts.available}/${counts.total}`,
     addons: counts,
     causes: causes.slice(0, MAX_CAUSES),
-    blueprints: reportsOf(snapshot, assessments, now),
+    blueprints: reportsOf(snapshot, assessments, proofs),
   };
 }
 
 /** On each Blueprint that the cluster is assigned to, or still has addons of. */
-function reportsOf(snapshot: ClusterSnapshot, assessments: readonly Assessment[], now: number): BlueprintReport[] {
+function reportsOf(
+  snapshot: ClusterSnapshot,
+  assessments: readonly Assessment[],
+  proofs: ReadonlyMap<string, Proof>,
+): BlueprintReport[] {
   const blueprints = new Map(
     [...snapshot.assigned, ...assessments.map(({ addon }) => addon)].flatMap(({ blueprint }) =>
       blueprint ? [[fullName(blueprint), blueprint] as const] : [],
@@ -57,16 +66,24 @@ function reportsOf(snapshot: ClusterSnapshot, assessments: readonly Assessment[]
     const its = assessments.filter(({ addon }) => isIts(addon.blueprint));
     const hasLost = snapshot.conflicts.some((conflict) => isIts(conflict.blueprint));
     const standing = hasLost ? "failing" : standingOf(its, snapshot, revision !== undefined);
-    const before = snapshot.cluster.status?.blueprints?.find((each) => isIts(each) && each.revision === revision);
+    const names = (test: (assessment: Assessment) => boolean): string[] | undefined =>
+      nonEmpty(its.filter((each) => each.addon.desired && test(each)).map(({ addon }) => addon.name));
+    const newest = its.flatMap(({ addon }) => {
+      const range = addon.desired?.release?.range;
+      return range?.newest ? [[range.annotation, range.newest]] : [];
+    });
     return {
       ...blueprint,
       revision,
       standing,
-      healthySince: standing === "healthy" ? (before?.healthySince ?? new Date(now).toISOString()) : undefined,
+      available: names(({ health }) => health?.phase === "Available"),
+      idle: names(isIdle),
+      newestVersions: nonEmpty(newest) && Object.fromEntries(newest),
+      proof: proofs.get(id),
       hasReleases: its.some(({ addon, writes }) => addon.observed || addon.installed || writes?.first?.length),
       phase: cause?.phase ?? "Available",
       cause,
-      held: held.length > 0 ? held : undefined,
+      held: nonEmpty(held),
     };
   });
 }

@@ -1,17 +1,19 @@
 // Decides healing's writes for one HelmRelease: a request to Flux, an Event, or nothing.
+
 import { ANNOTATIONS } from "../../api/names.ts";
 import { describe, refOf, versionOf } from "../../api/object.ts";
 import type { Action, Decision, EventSpec, WriteErrors } from "../../engine/contract/reconciler.ts";
 import { pollMs } from "../../engine/contract/requeue.ts";
 import { statusMessage } from "../../engine/contract/status.ts";
 import { sourceRef } from "../../flux/source-state.ts";
+import { TOKENS } from "../../flux/types.ts";
 import type { Mapping } from "../../util/data.ts";
 import { count } from "../../util/strings.ts";
 import { CAUSES, type Diagnosis, type Rule } from "./diagnose/causes.ts";
 import { diagnose, NOTICED_WITHIN_MS, stuckSince } from "./diagnose/diagnose.ts";
 import { type HealSnapshot, holdsWorker, mayWrite, noticeName } from "./observe.ts";
 import { isOwn, isReadyForFlux, type TrimmedRelease } from "./release.ts";
-import { healRecordOf, TOKENS } from "./remediation/attempts.ts";
+import { healRecordOf } from "./remediation/attempts.ts";
 import { tallyFor } from "./remediation/cycles.ts";
 import { helmState, lastAction, RETRY_IN_PLACE } from "./remediation/flux-policy.ts";
 import { planRemediation, type Remediation } from "./remediation/plan.ts";

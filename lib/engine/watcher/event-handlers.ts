@@ -1,9 +1,11 @@
 // The event handlers: for each watched kind, which changes matter and which keys they queue.
+
 import type { Addon } from "../../api/addon.ts";
 import type { Blueprint } from "../../api/blueprint.ts";
 import { kinds, WORKLOAD_KINDS } from "../../api/kinds.ts";
 import {
   ANNOTATIONS,
+  admissionAnnotation,
   assignedBlueprints,
   assignmentAnnotation,
   grantsOn,
@@ -47,7 +49,7 @@ const topics = {
   clustersIn: (namespace: string): string => `clusters in ${namespace}`,
   everyCluster: "every cluster",
   namespaces: "namespaces",
-  suspensionOf: (blueprint: string): string => `suspension of ${blueprint}`,
+  settingsOf: (blueprint: string): string => `settings of ${blueprint}`,
   policiesIn: (namespace: string): string => `policies in ${namespace}`,
   readinessOf: (release: string): string => `readiness of ${release}`,
   workloadsOf: (release: string): string => `workloads of ${release}`,
@@ -70,11 +72,16 @@ function blueprint(object: Blueprint): EventRoutes {
       {
         predicate: [
           specFields(object),
-          ...[ANNOTATIONS.approve, ANNOTATIONS.rollback].map((key) => object.metadata.annotations?.[key]),
+          ...[ANNOTATIONS.approve, ANNOTATIONS.rollback, ANNOTATIONS.promote].map(
+            (key) => object.metadata.annotations?.[key],
+          ),
         ],
         requests: [key],
       },
-      { predicate: object.spec.suspend ?? false, requests: [topics.suspensionOf(fullName(key))] },
+      {
+        predicate: [object.spec.suspend, object.spec.rollout?.minHealthy, object.spec.rollout?.stages],
+        requests: [topics.settingsOf(fullName(key))],
+      },
     ],
     subscriptions: [
       {
@@ -93,7 +100,11 @@ function targetCluster(object: TargetCluster): EventRoutes {
   const own = [
     specFields(object),
     grantsOn(metadata),
-    blueprints.map((each) => metadata.annotations?.[assignmentAnnotation(each, metadata.namespace)]),
+    blueprints.flatMap((each) =>
+      [assignmentAnnotation, admissionAnnotation].map(
+        (keyOf) => metadata.annotations?.[keyOf(each, metadata.namespace)],
+      ),
+    ),
   ];
   return {
     triggers: [
@@ -107,7 +118,7 @@ function targetCluster(object: TargetCluster): EventRoutes {
         requests: [topics.clustersIn(metadata.namespace), topics.everyCluster],
       },
     ],
-    subscriptions: [{ key, topics: blueprints.map((each) => topics.suspensionOf(fullName(each))) }],
+    subscriptions: [{ key, topics: blueprints.map((each) => topics.settingsOf(fullName(each))) }],
   };
 }
 
@@ -193,7 +204,9 @@ function healPolicy(object: KubeObject): EventRoutes {
 
 function source(object: Source): EventRoutes {
   const id = { kind: object.kind, namespace: object.metadata.namespace, name: object.metadata.name };
-  return { triggers: [{ predicate: sourceState(id, object), requests: [describe(id)] }] };
+  // A range that matches a newer version shows only in the chart's revision.
+  const version = object.kind === kinds.helmChart.kind && object.status?.artifact?.revision;
+  return { triggers: [{ predicate: [sourceState(id, object), version], requests: [describe(id)] }] };
 }
 
 /** A pod that turns ready or unready shows in its workload's counts, so pods need no watch. */

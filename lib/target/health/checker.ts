@@ -18,7 +18,7 @@ import { compareText } from "../../util/strings.ts";
 import { checkDaemonSet } from "./daemon-set.ts";
 import { checkAnyKind, checkClaim, checkCrd, checkCustomResource } from "./objects.ts";
 import { checkPod, needsEvents, type Pod } from "./pod.ts";
-import { type CheckResult, type CheckTimes, current, failing, type Live, timeOf } from "./result.ts";
+import { type CheckContext, type CheckResult, current, failing, type Live, timeOf } from "./result.ts";
 import { checkDeployment, checkJob, checkStatefulSet } from "./workloads.ts";
 
 const MAX_EVENT_READS = 3;
@@ -44,6 +44,13 @@ export function hasHealth(kind: Kind): boolean {
   return !isBuiltIn(kind) || BUILT_IN_WITH_HEALTH.includes(kind.kind);
 }
 
+export interface CheckOptions extends Omit<CheckContext, "changedAt"> {
+  /** Whether a workload whose counts add up is healthy with no look at its pods. */
+  trustsCounts?: boolean;
+}
+
+const REPLICATED = [kinds.deployment.kind, kinds.daemonSet.kind, kinds.statefulSet.kind] as string[];
+
 type Workload = KubeObject & { spec?: { selector?: Selector } };
 
 /** Reads what each kind's rules need from a target, and applies them. Make a new one for each check of an addon. */
@@ -53,19 +60,16 @@ export class HealthChecker {
   /** How many objects it has judged. */
   checked = 0;
   readonly #target: Reader;
-  readonly #times: CheckTimes;
-  readonly #wasAvailable: boolean;
+  readonly #context: CheckContext & CheckOptions;
 
-  /** Where the addon was Available at the last look, counts that still add up are believed without the pods. */
-  constructor(target: Reader, times: CheckTimes, wasAvailable: boolean) {
+  constructor(target: Reader, context: CheckContext & CheckOptions) {
     this.#target = target;
-    this.#times = times;
-    this.#wasAvailable = wasAvailable;
+    this.#context = context;
   }
 
   async checkRef(ref: Ref): Promise<CheckResult> {
     // CRDs are large, and do not turn unready once established.
-    if (this.#wasAvailable && ref.kind === kinds.crd.kind) return current(0);
+    if (this.#context.trustsCounts && ref.kind === kinds.crd.kind) return current(0);
     const found = await this.#permitted(ref, async () => ({ object: await this.#target.get(ref) }));
     if (!found) return current(0);
     if (found.object) return this.check(found.object);
@@ -80,8 +84,14 @@ export class HealthChecker {
 
   /** By the same rules, but it is none of the release's objects. */
   async checkHook(object: KubeObject): Promise<CheckResult> {
-    const { now } = this.#times;
-    const objection = checkAnyKind(object);
+    const { now } = this.#context;
+    // Scaling raises a workload's generation, and its pods tell more than its controller's delay does.
+    const mayBeScaling =
+      this.#context.allowsScaling &&
+      isBuiltIn(object) &&
+      REPLICATED.includes(object.kind) &&
+      !object.metadata.deletionTimestamp;
+    const objection = mayBeScaling ? undefined : checkAnyKind(object);
     if (objection) return objection;
     switch (isBuiltIn(object) && object.kind) {
       case "Deployment":
@@ -89,7 +99,7 @@ export class HealthChecker {
       case "DaemonSet":
         return this.#daemonSet(object as Live<V1DaemonSet>);
       case "StatefulSet":
-        return this.#withPods(object, (pods) => checkStatefulSet(object as Live<V1StatefulSet>, pods, now));
+        return this.#withPods(object, (pods) => checkStatefulSet(object as Live<V1StatefulSet>, pods, this.#context));
       case "Job":
         return this.#withPods(object, (pods) => checkJob(object as Live<V1Job>, pods, now));
       case "Pod":
@@ -122,18 +132,18 @@ export class HealthChecker {
     return this.#withPods(deployment, async (pods) => {
       const replicaSets =
         pods && (await this.list<Live<V1ReplicaSet>>(kinds.replicaSet, { ...scopeOf(deployment), metadataOnly: true }));
-      return checkDeployment(deployment, { pods, replicaSets }, this.#times.now);
+      return checkDeployment(deployment, { pods, replicaSets }, this.#context);
     });
   }
 
   #daemonSet(set: Live<V1DaemonSet>): Promise<CheckResult> {
     return this.#withPods(set, async (pods) => {
-      const result = checkDaemonSet(set, { pods }, this.#times);
-      if (!pods || result.state === "current") return result;
+      const result = checkDaemonSet(set, { pods }, this.#context);
+      if (!pods || (result.state === "current" && !result.scaling)) return result;
       return checkDaemonSet(
         set,
         { pods, nodes: await this.list<Live<V1Node>>(kinds.node, { cached: true }) },
-        this.#times,
+        this.#context,
       );
     });
   }
@@ -150,7 +160,7 @@ export class HealthChecker {
     check: (pods: Pod[] | undefined) => CheckResult | Promise<CheckResult>,
   ): Promise<CheckResult> {
     const byCounts = await check(undefined);
-    if (this.#wasAvailable && byCounts.state === "current") return byCounts;
+    if (this.#context.trustsCounts && byCounts.state === "current" && !byCounts.scaling) return byCounts;
     const pods = await this.list<Pod>(kinds.pod, scopeOf(workload));
     const stuck = new Set(pods?.filter(needsEvents).slice(0, MAX_EVENT_READS));
     return check(pods && (await Promise.all(pods.map((pod) => (stuck.has(pod) ? this.#withEvent(pod) : pod)))));

@@ -4,7 +4,7 @@ import { conditionOf } from "../../api/object.ts";
 import { someOf } from "../../util/strings.ts";
 import { isReady, type Pod } from "./pod.ts";
 import { checkReplicas } from "./replicas.ts";
-import { type CheckResult, type CheckTimes, current, type Live, starting, timeOf } from "./result.ts";
+import { type CheckContext, type CheckResult, current, type Live, starting, timeOf } from "./result.ts";
 import { isOwnedBy, nameOf } from "./workloads.ts";
 
 /** A DaemonSet's counts lag a new node, and until they follow, it seems to want no pod there. */
@@ -16,8 +16,9 @@ type Node = Live<V1Node>;
 export function checkDaemonSet(
   set: Live<V1DaemonSet>,
   { pods, nodes }: { pods?: readonly Pod[]; nodes?: readonly Node[] },
-  { now, changedAt }: CheckTimes,
+  context: CheckContext,
 ): CheckResult {
+  const { now, changedAt } = context;
   const name = nameOf(set);
   const {
     desiredNumberScheduled: desired = 0,
@@ -38,7 +39,7 @@ export function checkDaemonSet(
 
   const silent = new Set(nodes?.filter((node) => wasSilentAt(node, changedAt)).map(({ metadata }) => metadata.name));
   const silentNodes = [...new Set(own?.map(nodeOf).filter((node) => silent.has(node)))].sort();
-  if (!own || silentNodes.length === 0) return checkReplicas({ name, desired, complete, pods: own, counts }, now);
+  if (!own || silentNodes.length === 0) return checkReplicas({ name, desired, complete, pods: own, counts }, context);
 
   // The counts include the silent nodes and will never add up, so go by the pods on the others.
   const reachable = own.filter((pod) => !silent.has(nodeOf(pod)));
@@ -55,7 +56,7 @@ export function checkDaemonSet(
         `${name} has not rolled out, and has pods on silent nodes: ${someOf(silentNodes)}`,
       ),
     },
-    now,
+    context,
   );
   return { ...result, silentNodes };
 }

@@ -95,3 +95,18 @@ function whyFailed({ status }: Pod): string {
     ? `container ${ended.name} ended with exit code ${ended.state?.terminated?.exitCode}`
     : "no reason given";
 }
+
+export function restartsOf({ status }: Pod): number {
+  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])].reduce(
+    (sum, { restartCount }) => sum + restartCount,
+    0,
+  );
+}
+
+/** The Ready condition of a pod that has never been ready dates from before its containers started. */
+export function hasNeverServed(pod: Pod): boolean {
+  const starts = (pod.status?.containerStatuses ?? []).flatMap(({ state }) =>
+    state?.running ? timeOf(state.running.startedAt) : [],
+  );
+  return restartsOf(pod) === 0 && !isReady(pod) && (starts.length === 0 || lastChangeOf(pod) <= Math.max(...starts));
+}

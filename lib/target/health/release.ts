@@ -1,4 +1,5 @@
 // The health of all that a HelmRelease installed, and of its hooks.
+
 import { kinds, WORKLOAD_KINDS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { selectorQuery } from "../../api/selector.ts";
@@ -7,7 +8,7 @@ import { inventoryOf, originLabels } from "../../flux/inventory.ts";
 import { isUnseen, releaseState } from "../../flux/release-state.ts";
 import { FLUX_LABELS, type HelmRelease } from "../../flux/types.ts";
 import type { Reader } from "../../kube/reader.ts";
-import { HealthChecker, hasHealth } from "./checker.ts";
+import { type CheckOptions, HealthChecker, hasHealth } from "./checker.ts";
 import { type CheckResult, STARTING, timeOf, worst } from "./result.ts";
 
 const HOOK = "helm.sh/hook";
@@ -25,17 +26,12 @@ export interface HealthReport extends CheckResult {
 }
 
 /** `release` must have been read before this is called, so that the target is read after the apply that it reports. */
-export async function checkRelease(
-  target: Reader,
-  release: HelmRelease,
-  { now, wasAvailable }: { now: number; wasAvailable: boolean },
-): Promise<HealthReport> {
+export async function checkRelease(target: Reader, release: HelmRelease, options: CheckOptions): Promise<HealthReport> {
   const latest = release.status?.history?.[0];
-  const checker = new HealthChecker(
-    target,
-    { now, changedAt: latest ? timeOf(latest.lastDeployed) : now },
-    wasAvailable,
-  );
+  const checker = new HealthChecker(target, {
+    ...options,
+    changedAt: latest ? timeOf(latest.lastDeployed) : options.now,
+  });
   // Flux has yet to begin its first install, so there is nothing to look at.
   if (!latest && isUnseen(release)) return summarise(checker, []);
   const { is } = releaseState(release);
@@ -58,6 +54,8 @@ export function summarise(checker: HealthChecker, results: readonly CheckResult[
   return {
     ...worst(results),
     ready: results.reduce((sum, { ready }) => sum + ready, 0),
+    restarts: results.reduce((sum, { restarts = 0 }) => sum + restarts, 0) || undefined,
+    scaling: results.find(({ scaling }) => scaling)?.scaling,
     silentNodes: [...new Set(results.flatMap(({ silentNodes }) => silentNodes ?? []))],
     unchecked: [...checker.unchecked].sort(),
     blind: checker.isBlind,

@@ -1,6 +1,6 @@
 // The health rule that Deployments, StatefulSets and DaemonSets share.
-import { checkPod, lastChangeOf, type Pod } from "./pod.ts";
-import { type CheckResult, current, STARTING, starting, worst } from "./result.ts";
+import { checkPod, hasNeverServed, lastChangeOf, type Pod, restartsOf } from "./pod.ts";
+import { type CheckContext, type CheckResult, current, STARTING, starting, timeOf, worst } from "./result.ts";
 
 /** What Deployments, StatefulSets and DaemonSets have in common, once their own rules are applied. */
 export interface Replicas {
@@ -18,7 +18,7 @@ export interface Replicas {
 
 export function checkReplicas(
   { name, complete, desired, pods = [], counts, blocker }: Replicas,
-  now: number,
+  { now, allowsScaling }: CheckContext,
 ): CheckResult {
   const hasEnded = (pod: Pod): boolean => pod.status?.phase === "Failed" || pod.status?.phase === "Succeeded";
   const running = pods.filter((pod) => !hasEnded(pod) && !pod.metadata.deletionTimestamp);
@@ -30,12 +30,32 @@ export function checkReplicas(
   const ready = results.filter(({ state }) => state === "current").length;
   const trouble = worst(results);
   const since = pods.reduce((newest, pod) => Math.max(newest, lastChangeOf(pod)), 0);
-  if (trouble.state !== "current") return { ...trouble, ready, since };
-  if (complete) return current(desired);
+  const restarts = fresh.reduce((sum, pod) => sum + restartsOf(pod), 0) || undefined;
+  if (complete && trouble.state === "current") return { ...current(desired), restarts };
+  const scaling =
+    allowsScaling && !blocker && unreplaced.length === 0 ? scalingOf(name, running, desired, now) : undefined;
+  if (scaling) return { ...current(ready), restarts, scaling };
+  if (trouble.state !== "current") return { ...trouble, ready, since, restarts };
 
   // A broken pod of an earlier spec is no fault of this one, but it can hold a StatefulSet's rollout up.
   const old = worst(running.filter((pod) => !counts(pod)).map((pod) => checkPod(pod, now)));
   const inTheWay =
     old.state === "failing" ? starting(old.reason, `${name} has not replaced ${old.message}`) : undefined;
   return { ...(blocker ?? inTheWay ?? starting(STARTING, `${name} is rolling out`)), ready, since };
+}
+
+/** A workload is only scaling if some pod serves, and every pod that does not is new and shows no error of its own. */
+function scalingOf(name: string, running: readonly Pod[], desired: number, now: number): CheckResult["scaling"] {
+  const waiting = running
+    .map((pod) => ({ pod, ...checkPod(pod, now) }))
+    .filter(({ state }) => state !== "current")
+    .sort((a, b) => timeOf(a.pod.metadata.creationTimestamp) - timeOf(b.pod.metadata.creationTimestamp));
+  const isOnItsWay = waiting.every(
+    ({ pod, state, reason }) => (state === "starting" || reason === "Unschedulable") && hasNeverServed(pod),
+  );
+  if (!isOnItsWay || (desired > 0 && waiting.length === running.length)) return undefined;
+  const [oldest] = waiting;
+  return oldest
+    ? { of: oldest.pod.metadata.name, reason: oldest.reason, message: oldest.message }
+    : { of: name, reason: STARTING, message: `${name} has not reached its number of pods` };
 }

@@ -14,15 +14,21 @@ export interface CheckResult {
   ready: number;
   /** Since when it has not been current, where that can be told. */
   since?: number;
+  /** How often the containers of its pods have restarted, where the pods were read. */
+  restarts?: number;
+  /** It is current only because it was before: this extra replica, or new node's pod, is not up yet. */
+  scaling?: { of: string; reason: string; message: string };
   /** Nodes whose pods were left out. */
   silentNodes?: string[];
 }
 
-/** The times that verdicts depend on. */
-export interface CheckTimes {
+/** What the rules need to know besides the objects. */
+export interface CheckContext {
   now: number;
-  /** When the spec that is being judged was applied. */
+  /** When the spec that is being checked was applied. */
   changedAt: number;
+  /** Set for an addon that was Available at the last check. A pod that is new since then may still be on its way. */
+  allowsScaling?: boolean;
 }
 
 export const current = (ready = 1): CheckResult => ({ state: "current", reason: "Available", message: "", ready });

@@ -1,9 +1,19 @@
 // The health of Deployments, StatefulSets and Jobs.
+
 import type { V1Deployment, V1Job, V1ReplicaSet, V1StatefulSet } from "@kubernetes/client-node";
 import { conditionOf, describe, type KubeObject } from "../../api/object.ts";
 import { checkPod, type Pod } from "./pod.ts";
 import { checkReplicas } from "./replicas.ts";
-import { type CheckResult, current, failing, type Live, STARTING, starting, worst } from "./result.ts";
+import {
+  type CheckContext,
+  type CheckResult,
+  current,
+  failing,
+  type Live,
+  STARTING,
+  starting,
+  worst,
+} from "./result.ts";
 
 const REVISION = "deployment.kubernetes.io/revision";
 
@@ -19,7 +29,7 @@ export function isOwnedBy(object: KubeObject, owner: KubeObject): boolean {
 export function checkDeployment(
   deployment: Live<V1Deployment>,
   { pods, replicaSets }: { pods?: readonly Pod[]; replicaSets?: readonly Live<V1ReplicaSet>[] },
-  now: number,
+  context: CheckContext,
 ): CheckResult {
   const { spec, status = {}, metadata } = deployment;
   const name = nameOf(deployment);
@@ -43,11 +53,15 @@ export function checkDeployment(
           ? starting(blocked.reason ?? "FailedCreate", `${name}: ${blocked.message}`)
           : undefined,
     },
-    now,
+    context,
   );
 }
 
-export function checkStatefulSet(set: Live<V1StatefulSet>, pods: readonly Pod[] | undefined, now: number): CheckResult {
+export function checkStatefulSet(
+  set: Live<V1StatefulSet>,
+  pods: readonly Pod[] | undefined,
+  context: CheckContext,
+): CheckResult {
   const desired = set.spec?.replicas ?? 1;
   const { replicas = 0, readyReplicas = 0, updatedReplicas = 0, updateRevision } = set.status ?? {};
   const strategy = set.spec?.updateStrategy;
@@ -61,7 +75,7 @@ export function checkStatefulSet(set: Live<V1StatefulSet>, pods: readonly Pod[] 
       pods: pods?.filter((pod) => isOwnedBy(pod, set)),
       counts: (pod) => ordinal(pod) < heldBack || pod.metadata.labels?.["controller-revision-hash"] === updateRevision,
     },
-    now,
+    context,
   );
 }
 

@@ -1,5 +1,7 @@
 // What needs a person. The webhook, the metrics and the page all ask here, so that they agree.
+
 import type { Blueprint } from "../../api/blueprint.ts";
+import { conditionOf } from "../../api/object.ts";
 import { traitsOf } from "../../api/reasons.ts";
 import type { PhaseStatus } from "../../api/status.ts";
 import type { HealAction } from "../../controllers/heal/remediation/plan.ts";
@@ -19,8 +21,11 @@ export function causeNeedsPerson(status: Partial<PhaseStatus>): boolean {
 /** The most urgent comes first. */
 export function needsOfBlueprint({ status = {} }: Blueprint): Need[] {
   const { rollout, held, reason = "" } = status;
+  const rolledBack = conditionOf(status, "RolledBack")?.reason;
   const candidates: [unknown, Need][] = [
     [rollout?.state === "Halted", { need: "RolloutHalted", cause: reason }],
+    [rolledBack === "RolloutFailed", { need: "RolloutHalted", cause: "RolledBack" }],
+    [rollout?.state === "AwaitingPromotion", { need: "Approval", cause: "AwaitingPromotion" }],
     [held, { need: "Approval", cause: "ChangesHeld" }],
     [traitsOf(status).alertsOnBlueprint, { need: "Person", cause: reason }],
   ];

@@ -46,6 +46,6 @@ export function parseRecord(data: unknown): JournalRecord {
   const { data: record, error } = journalRecord.safeParse(data);
   if (record) return record;
   const { v = 1 } = z.object({ v: z.number() }).safeParse(data).data ?? {};
-  if (v > 1) throw new Error(`a record has format ${v}: read it with a newer Tender`);
+  if (v > 2) throw new Error(`a record has format ${v}: read it with a newer Tender`);
   throw new Error(`not a journal record: see its field ${error.issues[0]?.path.join(".") || "v"}`);
 }

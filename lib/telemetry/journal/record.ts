@@ -24,7 +24,7 @@ const decision = z.looseObject({
 });
 
 export const journalRecord = z.object({
-  v: z.literal(1),
+  v: z.literal([1, 2]),
   id: z.string(),
   now: z.int().min(0).max(8e15),
   message,
@@ -54,7 +54,7 @@ export function journalRecordOf(invocation: Invocation, trace: Trace, failure?: 
     redactedWithDigest(text),
   ]);
   return {
-    v: 1,
+    v: 2,
     id: `${invocation.now.toString(36)}-${digest([keyId(invocation.message), invocation.message.change], 6)}`,
     ...invocation,
     snapshot: snapshot && storedSnapshot(SNAPSHOT_FIELDS[invocation.message.kind], snapshot),

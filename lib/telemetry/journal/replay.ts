@@ -1,9 +1,11 @@
 // Runs today's decisions over a recorded snapshot, and lists what differs.
+
 import diff from "microdiff";
 import { type Decision, type Reconciler, writeErrorKey } from "../../engine/contract/reconciler.ts";
 import type { Key } from "../../engine/queue.ts";
 import { messageOf } from "../../util/strings.ts";
 import { DECISION_FIELDS, SNAPSHOT_FIELDS } from "./allow-lists/index.ts";
+import { comparablePart, isReplayedInPart } from "./format-1.ts";
 import { asRecorded, type JournalRecord, type RecordedDecision } from "./record.ts";
 import { fromStored } from "./redact.ts";
 
@@ -18,6 +20,7 @@ export function replay(record: JournalRecord, reconcilers: Record<Key["kind"], R
   const { snapshot, now, decision, afterRefusals } = record;
   if (snapshot === undefined) return [];
   const { kind } = record.message;
+  const part = isReplayedInPart(record) ? comparablePart : (whole: RecordedDecision): RecordedDecision => whole;
   const { decide } = reconcilers[kind];
   try {
     return [{ refusals: {}, decision }, ...(afterRefusals ? [afterRefusals] : [])].flatMap((recorded) => {
@@ -25,7 +28,7 @@ export function replay(record: JournalRecord, reconcilers: Record<Key["kind"], R
       // An older record can hold fields that are no longer kept.
       const stored = recorded.decision && asRecorded(fromStored(DECISION_FIELDS, recorded.decision) as Decision);
       return stored
-        ? differences(stored, replayed)
+        ? differences(part(stored), part(replayed))
         : [{ at: "the decision", recorded: record.failure, replayed: "is made" }];
     });
   } catch (error) {

@@ -131,9 +131,10 @@ export const healing: Scenarios = {
     const proxy = await startProxy(fixture.sandbox.tenants.a.port, fixture.sandbox.testEnv.signal);
     proxy.down();
     await fixture.kubeconfigSecret("target", "a", `https://127.0.0.1:${proxy.port}`);
-    await plain.policy();
     for (const name of ["cni", "csi"]) await plain.release(name);
     for (const name of ["cni", "csi"]) await plain.until(name, "Ready", { reason: "StateError" });
+    // Only now, or a Flux that is slow to begin would rightly be nudged.
+    await plain.policy();
     expect(stdoutOf(await plain.tender("explain"))).toMatch(
       /^2 releases: TargetUnreachable\n.*1 root cause, 0 for a person/s,
     );

@@ -204,7 +204,9 @@ export const pods: Scenarios = {
       .filter(({ objectRef }) => objectRef?.namespace === fixture.namespace);
     expect(requests).not.toEqual([]);
     expect(
-      requests.filter((entry) => isWrite(entry) || /secrets|configmaps|role/.test(entry.objectRef.resource)),
+      requests
+        .filter((entry) => isWrite(entry) || /secrets|configmaps|role/.test(entry.objectRef.resource))
+        .filter(({ requestURI }) => !requestURI.includes("/secrets?labelSelector=owner%3Dhelm")),
     ).toEqual([]);
   },
 

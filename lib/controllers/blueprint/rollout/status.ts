@@ -1,9 +1,10 @@
 // Words a rollout's progress for the Blueprint's status.
 import { causeText } from "../../../api/phases.ts";
-import type { RolloutStatus } from "../../../api/rollout.ts";
+import type { RolloutStatus, Stage } from "../../../api/rollout.ts";
+import type { Cause } from "../../../api/status.ts";
 import { timestamp } from "../../../engine/contract/status.ts";
 import { count } from "../../../util/strings.ts";
-import type { Member, Stage } from "./members.ts";
+import type { Member } from "./members.ts";
 
 /** Why a rollout is not finished. */
 export interface RolloutBlocker {
@@ -13,11 +14,16 @@ export interface RolloutBlocker {
 
 export type RolloutCounts = Pick<RolloutStatus, "updated" | "inFlight" | "pending" | "skipped" | "failed">;
 
+/** What broke on a cluster that the revision has failed on. Undefined while it recovers. */
+export function failureCauseOf({ proof, report }: Member): Cause | undefined {
+  return proof?.cause ?? report?.cause;
+}
+
 export function rolloutStatusOf(
   blocker: RolloutBlocker | undefined,
   stage: Stage | undefined,
   counts: RolloutCounts,
-  failed: readonly Member[],
+  [firstFailed]: readonly Member[],
 ): RolloutStatus {
   const status = {
     state: blocker?.state ?? "Finished",
@@ -26,17 +32,10 @@ export function rolloutStatusOf(
     // Rounded up to the second.
     until: blocker?.until === undefined ? undefined : timestamp(blocker.until + 999),
   } as const;
-  return {
-    ...status,
-    message: messageOf(
-      status,
-      failed,
-      Object.values(counts).reduce((sum, each) => sum + each),
-    ),
-  };
+  return { ...status, message: messageOf(status, firstFailed) };
 }
 
-function messageOf(status: Omit<RolloutStatus, "message">, [first]: readonly Member[], total: number): string {
+function messageOf(status: Omit<RolloutStatus, "message">, failed: Member | undefined): string {
   const { state, stage, updated, until } = status;
   const others = {
     "in flight": status.inFlight,
@@ -44,18 +43,21 @@ function messageOf(status: Omit<RolloutStatus, "message">, [first]: readonly Mem
     skipped: status.skipped,
     failed: status.failed,
   };
+  const total = Object.values(others).reduce((sum, each) => sum + each, updated);
   const progress = [
     `${updated} of ${total} updated`,
     ...Object.entries(others).flatMap(([what, amount]) => (amount > 0 ? `${amount} ${what}` : [])),
   ].join(", ");
   const where = stage ? `stage ${stage}` : "the rollout";
-  const cause = first?.report?.cause ? causeText(first.report.cause) : "not Available since";
+  const cause = failed && failureCauseOf(failed);
+  const why = cause ? causeText(cause) : `it is recovering: ${failed?.proof?.message ?? "it has yet to report"}`;
   return {
     Finished: `finished: ${progress}`,
     Updating: `updating ${where}: ${progress}`,
     Soaking: `${where} soaks until ${until}: ${progress}`,
     WindowClosed: `waits for the window that opens at ${until}: ${progress}`,
+    AwaitingPromotion: `${where} begins when someone promotes this revision: ${progress}`,
     Blocked: `${where} needs one cluster that is Available at this revision, and has none: ${progress}`,
-    Halted: `halted in ${where} by ${count(status.failed, "broken cluster")} (${progress}). ${first?.name}: ${cause}`,
+    Halted: `halted in ${where} by ${count(status.failed, "broken cluster")} (${progress}). ${failed?.name}: ${why}`,
   }[state];
 }

@@ -1,10 +1,11 @@
 // Assesses every addon of a cluster, in the order of their dependencies.
+
 import { fullName } from "../../../api/object.ts";
 import { suspended, waiting, worstFirst } from "../../../api/phases.ts";
 import type { PhaseStatus } from "../../../api/status.ts";
 import type { AddonView, ClusterSnapshot } from "../snapshot.ts";
-import { type Assessment, type Blocker, type DecisionContext, unchanged } from "./assessment.ts";
-import { conflictBlocker } from "./conflicts.ts";
+import { type Assessment, type Blocker, type DecisionContext, revisionRef, unchanged } from "./assessment.ts";
+import { conflictBlocker, writeErrorBlocker } from "./conflicts.ts";
 import { addonHealthOf } from "./health.ts";
 import { assessManifest, manifestHealth } from "./manifest/assess.ts";
 import { assessRelease } from "./release/assess.ts";
@@ -25,7 +26,8 @@ export function assessAddons(context: DecisionContext): Assessment[] {
   return [...desired, ...leaving.map((addon) => assessRemoval(addon, healthOf(addon, context), desired, context))];
 }
 
-function healthOf(addon: AddonView, { now }: DecisionContext): Assessment["health"] {
+/** The health of what runs now, before any write of this decision. */
+export function healthOf(addon: AddonView, { now }: DecisionContext): Assessment["health"] {
   return addon.observed ? addonHealthOf(addon.observed, addon.record?.status?.health, now) : manifestHealth(addon, now);
 }
 
@@ -42,6 +44,7 @@ function assessDesired(addon: AddonView, needs: readonly Assessment[], context: 
   const precedingBlocker =
     snapshot.gate ??
     (release && snapshot.chartGate) ??
+    revisionBlocker(addon, context) ??
     dependencyBlocker(needs, !!(observed ?? installed ?? addon.predecessor));
   if (release) return assessRelease(addon, { release, health, precedingBlocker }, context);
   return manifest
@@ -60,6 +63,19 @@ function suspension({ blueprint }: AddonView, { cluster, assigned }: ClusterSnap
   if (cluster.suspended) return suspended("the TargetCluster's spec.suspend is set");
   const by = assigned.find((each) => each.suspended && blueprint && fullName(each.blueprint) === fullName(blueprint));
   return by && suspended(`spec.suspend is set on Blueprint ${by.blueprint.name}`);
+}
+
+/** Its revision may not be written yet: the cluster waits for its turn, or a chart version could not be pinned. */
+function revisionBlocker({ blueprint }: AddonView, context: DecisionContext): PhaseStatus | undefined {
+  const assigned = context.snapshot.assigned.find(
+    (each) => blueprint && fullName(each.blueprint) === fullName(blueprint),
+  );
+  if (assigned?.trial?.admission.state === "queued" || assigned?.trial?.isOccupied)
+    return waiting(
+      "AwaitingTurn",
+      `waits for this cluster's turn in the rollout of Blueprint ${assigned.blueprint.name}`,
+    );
+  return assigned?.newPins && writeErrorBlocker([revisionRef(assigned)], context);
 }
 
 /** A first install needs its dependencies up now. A change needs only that each has been, at its own wanted spec. */

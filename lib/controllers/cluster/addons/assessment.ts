@@ -1,4 +1,5 @@
 // The result of assessing one addon: its phase, and the writes that it needs.
+
 import type { AddonSpec, Health } from "../../../api/addon.ts";
 import { kinds } from "../../../api/kinds.ts";
 import type { Ref } from "../../../api/object.ts";
@@ -6,7 +7,7 @@ import { phaseStatusOf, unhealthy } from "../../../api/phases.ts";
 import type { PhaseStatus } from "../../../api/status.ts";
 import type { HeldChange } from "../../../api/target-cluster.ts";
 import type { Action, WriteErrors } from "../../../engine/contract/reconciler.ts";
-import type { AddonView, ClusterSnapshot } from "../snapshot.ts";
+import type { AddonView, AssignedRevision, ClusterSnapshot } from "../snapshot.ts";
 
 /** An addon's writes, by the step that they belong to. Each step rests on the one before having landed. */
 export interface Writes {
@@ -55,6 +56,21 @@ export function releaseRef({ objectName }: AddonView, { cluster }: ClusterSnapsh
 
 export function addonRef({ objectName }: AddonView, { cluster }: ClusterSnapshot): Ref {
   return { ...kinds.addon, namespace: cluster.namespace, name: objectName };
+}
+
+export function revisionRef({ blueprint, revision }: AssignedRevision): Ref {
+  return { ...kinds.controllerRevision, namespace: blueprint.namespace, name: revision };
+}
+
+/** Adds pins to a revision. If another cluster has pinned meanwhile, the write conflicts and this one reads that pin. */
+export function pinWrite(
+  assigned: AssignedRevision | undefined,
+  annotations: Record<string, string> | undefined,
+): Action[] {
+  if (!annotations || !assigned?.version) return [];
+  return [
+    { do: "patch", ref: revisionRef(assigned), precondition: assigned.version, patch: { metadata: { annotations } } },
+  ];
 }
 
 /** An addon that stays as it is. A change that waits must not hide that what runs is broken. */

@@ -1,10 +1,12 @@
 // Turns what Flux and the target show into an addon's phase, with a memory of earlier reconciles.
+
 import type { Health } from "../../../api/addon.ts";
 import { durationMs } from "../../../api/fields.ts";
 import { available, phaseStatusOf, progressing, suspended, unhealthy, waiting } from "../../../api/phases.ts";
 import type { PhaseStatus } from "../../../api/status.ts";
 import { statusMessage } from "../../../engine/contract/status.ts";
 import type { Trouble } from "../../../flux/release-state.ts";
+import type { CheckOptions } from "../../../target/health/checker.ts";
 import type { HealthReport } from "../../../target/health/release.ts";
 import { STARTING } from "../../../target/health/result.ts";
 import type { RunningAddon } from "../snapshot.ts";
@@ -21,17 +23,34 @@ export function freshHealth(digest: string, now: number): Health {
   };
 }
 
+/** During a rollout every pod is read, since a restart shows in no workload's counts. */
+export function checkOptionsFor(
+  health: Health | undefined,
+  digest: string,
+  { now, isInRollout }: { now: number; isInRollout: boolean },
+): CheckOptions {
+  const wasAvailable = health?.digest === digest && health.phase === "Available";
+  return { now, allowsScaling: wasAvailable, trustsCounts: wasAvailable && !isInRollout };
+}
+
 /** How the running release is doing. What was known of an earlier spec does not count. */
 export function addonHealthOf(observed: RunningAddon, previous: Health | undefined, now: number): Health {
   const before = previous?.digest === observed.digest ? previous : undefined;
-  const { progress, ...phaseStatus } = check(observed, before, now);
-  const wasAvailable = phaseStatus.phase === "Available" || (before?.wasAvailable ?? false);
+  const { progress, scaling, ...phaseStatus } = check(observed, before, now);
+  const pods = observed.targetState.healthReport;
+  const isAvailable = phaseStatus.phase === "Available";
+  // A pod between two crashes is not failing at that moment, so only progress ends the count.
+  const isStanding = progress ? progress.at === before?.progress?.at : pods?.state === "failing";
+  const stillFailing = isStanding ? before?.failingSince : undefined;
   return {
     ...phaseStatus,
     message: statusMessage(phaseStatus.message),
     digest: observed.digest,
-    wasAvailable,
+    wasAvailable: isAvailable || (before?.wasAvailable ?? false),
     progress,
+    failingSince: stillFailing ?? (pods?.state === "failing" ? new Date(now).toISOString() : undefined),
+    restarts: pods?.restarts ?? before?.restarts,
+    scaling,
   };
 }
 
@@ -40,7 +59,7 @@ export function deadlineOf({ phase, progress }: Health, timeout: string): number
   return phase === "Progressing" && progress ? Date.parse(progress.at) + durationMs(timeout) : undefined;
 }
 
-type PhaseWithProgress = PhaseStatus & Pick<Health, "progress">;
+type PhaseWithProgress = PhaseStatus & Pick<Health, "progress" | "scaling">;
 
 function check(observed: RunningAddon, before: Health | undefined, now: number): PhaseWithProgress {
   const { state, targetState } = observed;
@@ -61,9 +80,26 @@ function check(observed: RunningAddon, before: Health | undefined, now: number):
   const fluxLostTouch = state.is === "applied" && state.trouble && targetState.accessError;
   if (!pods && (!observed.fluxWaits || fluxLostTouch)) return { ...blindness(targetState), progress: before?.progress };
   if (state.is === "failed") return failure(state.trouble, pods);
-  if (state.is === "applied" && (!pods || pods.state === "current"))
-    return available(pods ? "all that it installed is ready" : "Flux reports it ready");
-  return unsettled(observed, pods, before, now);
+  if (state.is !== "applied" || (pods && pods.state !== "current")) return unsettled(observed, pods, before, now);
+  return pods ? upOrScaling(observed, pods, before, now) : available("Flux reports it ready");
+}
+
+/** Scaling is not breakage, until one and the same pod has been awaited for the whole timeout. */
+function upOrScaling(
+  observed: RunningAddon,
+  pods: HealthReport,
+  before: Health | undefined,
+  now: number,
+): PhaseWithProgress {
+  if (!pods.scaling) return available("all that it installed is ready");
+  const { of, ...trouble } = pods.scaling;
+  const scaling = before?.scaling?.of === of ? before.scaling : { of, since: new Date(now).toISOString() };
+  if (now - Date.parse(scaling.since) < durationMs(observed.timeout))
+    return { ...available(`it serves, and is scaling: ${trouble.message}`), scaling };
+  return {
+    ...timedOut(observed, trouble),
+    progress: { ready: pods.ready + 1, at: scaling.since },
+  };
 }
 
 function blindness({ accessError, healthReport }: RunningAddon["targetState"]): PhaseStatus {

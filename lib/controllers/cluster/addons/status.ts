@@ -1,9 +1,10 @@
 // Writes an addon's assessment into its Addon object.
+
 import { isDeepStrictEqual } from "node:util";
 import type { AddonSpec, AddonStatus } from "../../../api/addon.ts";
 import { kinds } from "../../../api/kinds.ts";
 import { ownerLabels } from "../../../api/names.ts";
-import { conditionOf } from "../../../api/object.ts";
+import { conditionOf, describe } from "../../../api/object.ts";
 import type { ExtraCondition } from "../../../api/status.ts";
 import type { Action } from "../../../engine/contract/reconciler.ts";
 import { commonStatusOf, statusWrite } from "../../../engine/contract/status.ts";
@@ -60,7 +61,9 @@ export function addonWrites(
  * the clusters that a shared chart concerns.
  */
 function specOf({ addon: { name, desired, record }, manifest }: Assessment, cluster: Cluster): AddonSpec {
-  const sources = desired?.release && [desired.release.chart, desired.release.upstream ?? []].flat();
+  const { chart, upstream, range } = desired?.release ?? {};
+  const named = [chart, upstream, range?.chart, range?.upstream].flatMap((source) => source ?? []);
+  const sources = chart && [...new Map(named.map((source) => [describe(source), source])).values()];
   return {
     cluster: cluster.name,
     addon: name,

@@ -126,7 +126,7 @@ async function gatherPods(
   now: number,
 ): Promise<HealthReport | undefined> {
   const pods = await onTarget(evidenceSource, release, (target) =>
-    checkRelease(target, release, { now, wasAvailable }),
+    checkRelease(target, release, { now, trustsCounts: wasAvailable }),
   );
   // What could be read may still show a fault. It cannot show that there is none.
   return pods?.blind && pods.state === "current" && !pods.hook ? undefined : pods;

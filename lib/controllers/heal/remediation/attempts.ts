@@ -1,15 +1,11 @@
 // The attempts on a release, kept in an annotation so that they outlast its status.
+
 import * as z from "zod";
 import { ANNOTATIONS } from "../../../api/names.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
+import { TOKENS } from "../../../flux/types.ts";
 import { parseStored } from "../../../util/data.ts";
 import { digest } from "../../../util/digest.ts";
-
-export const TOKENS = {
-  request: "reconcile.fluxcd.io/requestedAt",
-  force: "reconcile.fluxcd.io/forceAt",
-  reset: "reconcile.fluxcd.io/resetAt",
-} as const;
 
 const FIRST_BACKOFF_MS = 15_000;
 const MOST_BACKOFF_MS = 15 * 60_000;

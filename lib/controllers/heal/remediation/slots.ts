@@ -9,10 +9,11 @@ import { type KubeObject, type Version, versionOf } from "../../../api/object.ts
 import type { Action } from "../../../engine/contract/reconciler.ts";
 import { runningAction } from "../../../flux/release-state.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
+import { TOKENS } from "../../../flux/types.ts";
 import type { Reader } from "../../../kube/reader.ts";
 import { parseStored } from "../../../util/data.ts";
 import { maxWaitMs } from "../release.ts";
-import { healRecordOf, isRequestPending, TOKENS } from "./attempts.ts";
+import { healRecordOf, isRequestPending } from "./attempts.ts";
 
 export const DEFAULT_MAX_FORCED = 2;
 

@@ -1,9 +1,11 @@
 // What the journal may keep of a cluster's snapshot.
+
 import type { AddonView, ClusterSnapshot, TargetState } from "../../../controllers/cluster/snapshot.ts";
 import { type AllowList, keep, storedAs } from "../redact.ts";
 import {
   addonSpec,
   addonStatus,
+  admission,
   clusterStatus,
   healthReport,
   metadata,
@@ -30,7 +32,13 @@ const addon = {
     blueprint: named,
     problem: phaseStatus,
     extraConditions: storedAs("notes", { ...trouble, type: "keep" }),
-    release: { digest: "keep", identity, chart: sourceState, upstream: sourceState },
+    release: {
+      digest: "keep",
+      identity,
+      chart: sourceState,
+      upstream: sourceState,
+      range: { ...keep("annotation", "newest"), chart: sourceState, upstream: sourceState },
+    },
     manifest: {
       ...keep("digest", "namespace", "keepsDrift", "timeout", "unserved", "local"),
       objects: { ...keep("content", "body", "drifted", "isImplied"), ref, version },
@@ -42,7 +50,7 @@ const addon = {
   }),
   observed: storedAs("live", {
     ...keep("digest", "timeout", "fluxWaits", "unseen", "createdAt", "deletedAt", "finalizers", "revision"),
-    ...keep("chartRef", "chartName", "chartVersion", "isRunningAction", "isOrphaned"),
+    ...keep("chartRef", "chartName", "chartVersion", "isRunningAction", "isOrphaned", "request", "handledRequest"),
     isUpToDate: storedAs("asWanted", "keep"),
     state: { is: "keep", trouble },
     targetState: storedAs("look", targetStateFields),
@@ -68,12 +76,18 @@ export const clusterSnapshot = {
   ...keep("complete", "granted", "idleOverrides"),
   cluster: {
     ...named,
-    ...keep("generation", "suspended", "isDeleted", "finalizers", "isInRollout"),
+    ...keep("generation", "suspended", "isDeleted", "finalizers"),
     ref,
     version,
     status: clusterStatus,
   },
-  assigned: { ...keep("revision", "suspended"), blueprint: named, version },
+  assigned: {
+    ...keep("revision", "suspended"),
+    blueprint: named,
+    version,
+    newPins: "annotations",
+    trial: { ...keep("minHealthy", "soak", "isOccupied"), admission, baseline: keep("v", "of", "available", "broken") },
+  },
   gate: phaseStatus,
   chartGate: phaseStatus,
   sourcesToCreate: { ...keep("apiVersion", "kind"), metadata, spec: sourceSpec },

@@ -52,12 +52,24 @@ export const addonSpec = {
 export const addonStatus = {
   ...commonStatus,
   ...keep("root", "version"),
-  health: { ...phaseStatus, ...keep("digest", "wasAvailable"), progress: keep("ready", "at") },
+  health: {
+    ...phaseStatus,
+    ...keep("digest", "wasAvailable", "failingSince", "restarts"),
+    scaling: keep("of", "since"),
+    progress: keep("ready", "at"),
+  },
 } satisfies AllowList<AddonStatus>;
 
 export const blueprintReport = {
   ...named,
-  ...keep("revision", "standing", "healthySince", "hasReleases", "phase"),
+  ...keep("revision", "standing", "available", "idle", "hasReleases", "phase"),
+  newestVersions: "annotations",
+  proof: {
+    ...keep("of", "state", "healthySince", "unreachableSince", "restarts"),
+    ...keep("hasPassed", "hasSoaked", "proved", "stillBroken", "wasEmpty"),
+    message: "sentence",
+    cause,
+  },
   held: keep("id", "addon", "change", "detail"),
   cause,
 } satisfies AllowList<BlueprintReport>;
@@ -88,7 +100,11 @@ export const sourceState = {
   trouble,
 } satisfies AllowList<SourceState>;
 
-const checkResult = { ...trouble, ...keep("state", "ready", "since", "silentNodes") } satisfies AllowList<CheckResult>;
+const checkResult = {
+  ...trouble,
+  ...keep("state", "ready", "since", "restarts", "silentNodes"),
+  scaling: { ...trouble, of: "keep" },
+} satisfies AllowList<CheckResult>;
 
 export const healthReport = {
   ...checkResult,
@@ -107,3 +123,5 @@ export const sourceSpec = {
 } satisfies Fields;
 
 export const awaitedObject = { ...ref, condition: "keep" } satisfies Fields;
+
+export const admission = keep("v", "state", "changed", "from");

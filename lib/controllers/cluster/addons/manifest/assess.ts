@@ -1,4 +1,5 @@
 // Decides which objects of a manifest addon to apply or prune.
+
 import type { AddonSpec, Applied, Health } from "../../../../api/addon.ts";
 import { kinds } from "../../../../api/kinds.ts";
 import { ANNOTATIONS } from "../../../../api/names.ts";
@@ -10,11 +11,11 @@ import { timestamp } from "../../../../engine/contract/status.ts";
 import { ERROR_PATTERNS } from "../../../../flux/error-patterns.ts";
 import { classify } from "../../../../flux/helm-errors.ts";
 import type { ReleaseState, Trouble } from "../../../../flux/release-state.ts";
-import { DEFAULT_TIMEOUT } from "../../../../render/helm-release.ts";
+import { DEFAULT_TIMEOUT } from "../../../../render/entry.ts";
 import { kindName, objectId } from "../../../../render/manifest-objects.ts";
 import { someOf } from "../../../../util/strings.ts";
 import type { AddonView, DesiredManifest, DesiredObject, InstalledManifest } from "../../snapshot.ts";
-import { type Assessment, addonRef, type Blocker, type DecisionContext, unchanged } from "../assessment.ts";
+import { type Assessment, addonRef, type Blocker, type DecisionContext, pinWrite, unchanged } from "../assessment.ts";
 import { duplicateInstallBlocker, writeErrorBlocker } from "../conflicts.ts";
 import { addonHealthOf, freshHealth } from "../health.ts";
 import { approvalAdvice, heldChange, mayUninstall } from "../removal/approval.ts";
@@ -67,7 +68,7 @@ export function assessManifest(
   if (blocker || !objects || !digest) return stays(blocker ?? accessError);
 
   const known = { ...manifest, digest, objects };
-  const pin = pinWrite(addon, manifest, context);
+  const pin = urlPinWrite(addon, manifest, context);
   const refusal =
     writeErrorBlocker([addonRef(addon, context.snapshot), ...pin.map(({ ref }) => ref)], context) ??
     (installed ? moveBlocker(addon, known, context) : duplicateInstallBlocker(addon, context.snapshot.addons));
@@ -223,18 +224,9 @@ function inventoryAfter(
 }
 
 /** The first cluster to fetch a URL pins its digest on the revision, and a second that differs conflicts. */
-function pinWrite({ blueprint }: AddonView, { toPin }: DesiredManifest, { snapshot }: DecisionContext): Action[] {
+function urlPinWrite({ blueprint }: AddonView, { toPin }: DesiredManifest, { snapshot }: DecisionContext): Action[] {
   const assigned = snapshot.assigned.find((each) => blueprint && fullName(each.blueprint) === fullName(blueprint));
-  if (!toPin || !assigned?.version) return [];
-  const ref = { ...kinds.controllerRevision, namespace: assigned.blueprint.namespace, name: assigned.revision };
-  return [
-    {
-      do: "patch",
-      ref,
-      precondition: assigned.version,
-      patch: { metadata: { annotations: { [toPin.annotation]: toPin.digest } } },
-    },
-  ];
+  return pinWrite(assigned, toPin && { [toPin.annotation]: toPin.digest });
 }
 
 /** A new namespace or target would make every object anew there. */

@@ -1,4 +1,5 @@
 // Compares a manifest addon's objects with those on the target.
+
 import pLimit from "p-limit";
 import { type Addon, applied as appliedSchema } from "../../../../api/addon.ts";
 import { kinds } from "../../../../api/kinds.ts";
@@ -15,6 +16,7 @@ import { type Target, unreadable } from "../../../../target/target.ts";
 import { asStored, parseStored } from "../../../../util/data.ts";
 import { digest } from "../../../../util/digest.ts";
 import type { DesiredManifest, DesiredObject, InstalledManifest } from "../../snapshot.ts";
+import { checkOptionsFor } from "../health.ts";
 import { fetchManifest } from "./download.ts";
 
 const PARALLEL_READS = 16;
@@ -27,11 +29,12 @@ export interface ManifestContext {
   clients: Clients;
   bodies: Map<string, Manifest>;
   now: number;
+  isInRollout: boolean;
 }
 
 export async function desiredManifestOf(
   { source, isShared, ...settings }: RenderedManifest,
-  { revision, addon }: { revision?: { revision: string; annotations?: Record<string, string> }; addon?: Addon },
+  { revision, addon }: { revision?: { revision: string; pins?: Record<string, string> }; addon?: Addon },
   context: ManifestContext,
 ): Promise<DesiredManifest> {
   const { namespace, keepsDrift, local } = settings;
@@ -56,7 +59,7 @@ export async function desiredManifestOf(
   const ownPin = addon?.spec.manifest?.pin;
   const pinned =
     source.digest ??
-    (isShared ? revision?.annotations?.[pinAnnotation(source.url)] : ownPin?.of === of ? ownPin.digest : undefined);
+    (isShared ? revision?.pins?.[pinAnnotation(source.url)] : ownPin?.of === of ? ownPin.digest : undefined);
   const fetched = await fetchManifest(context.clients, source.url, pinned);
   if (!("objects" in fetched))
     return {
@@ -123,8 +126,9 @@ async function compare(
 export async function installedManifestOf(
   addon: Addon,
   desired: readonly DesiredObject[] | undefined,
-  { target, now }: ManifestContext,
+  context: ManifestContext,
 ): Promise<InstalledManifest | undefined> {
+  const { target, now } = context;
   const { manifest } = addon.spec;
   if (!manifest) return undefined;
   const health = addon.status?.health;
@@ -136,11 +140,10 @@ export async function installedManifestOf(
   const { reader } = target;
   const desiredIds = new Set(desired?.map(({ ref }) => objectId(ref)));
   const isCurrent = (ref: Ref): boolean => !desired || desiredIds.has(objectId(ref));
-  const checker = new HealthChecker(
-    reader,
-    { now, changedAt: applied ? Date.parse(applied.at) : now },
-    health?.digest === manifest.digest && health.phase === "Available",
-  );
+  const checker = new HealthChecker(reader, {
+    ...checkOptionsFor(health, manifest.digest, context),
+    changedAt: applied ? Date.parse(applied.at) : now,
+  });
   const limit = pLimit(PARALLEL_READS);
   try {
     const checked = manifest.inventory.filter((ref) => hasHealth(ref) && isCurrent(ref));

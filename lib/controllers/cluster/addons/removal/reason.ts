@@ -30,7 +30,11 @@ export function removalReasonOf(
   if (blueprint?.spec.suspend && !blueprint.metadata.deletionTimestamp) return "undecided";
   if (own(cluster.spec.addons, existing.name)?.enabled === false) return "asked";
   if (!blueprint) return "blueprintMissing";
-  return blueprint.metadata.deletionTimestamp ||
+  const isRolledBack = assignments.assigned.some(
+    (each) => each.isRolledBack && fullName(each.blueprint) === fullName(blueprint.metadata),
+  );
+  return isRolledBack ||
+    blueprint.metadata.deletionTimestamp ||
     validateBlueprint(blueprint.metadata.namespace, blueprint.spec).length === 0
     ? "implied"
     : "undecided";
