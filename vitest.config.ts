@@ -20,8 +20,8 @@ export default defineConfig(({ mode }) => ({
     setupFiles: ["test/support/setup.ts"],
     // The files of one worker share their modules, and through them a control plane.
     isolate: false,
-    // Most tests wait more than they compute.
-    maxWorkers: 4,
+    // Most quick tests wait more than they compute. The slow ones would starve each other's deadlines.
+    maxWorkers: mode === "slow" ? 2 : 4,
     maxConcurrency: 8,
     sequence: { sequencer: LongestFirst },
     testTimeout: 600_000,

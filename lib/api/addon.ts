@@ -48,6 +48,12 @@ export const addonSpec = z.object({
     .describe("The Flux source of the wanted chart, then the one that it comes from."),
 });
 
+const failedJob = z.object({
+  namespace: z.string().describe("The Job's namespace."),
+  name: z.string().describe("Its name."),
+  message: z.string().describe("How it failed."),
+});
+
 const health = phaseStatus.extend({
   digest: z.string().describe("The release's spec that this is about."),
   wasAvailable: z.boolean().describe("Whether it has been Available at this spec."),
@@ -60,6 +66,15 @@ const health = phaseStatus.extend({
     .describe("Present while the release is on its way to Available."),
   failingSince: time.optional().describe("Since when a pod has been failing, with no progress."),
   restarts: z.int().optional().describe("How often its containers have restarted."),
+  probation: z
+    .object({
+      of: z.string().optional().describe("A digest of what is being watched. Absent while a pod is down."),
+      since: time.describe("When Tender first saw it up."),
+      seconds: z.int().describe("How long it must last."),
+    })
+    .optional()
+    .describe("Present while its pods look ready, and must stay up before that counts."),
+  failedJobs: z.array(failedJob).optional().describe("The Jobs that were seen to fail, and have not succeeded since."),
   scaling: z
     .object({
       of: z.string().describe("The pod, or the workload that has yet to make one."),
@@ -87,5 +102,6 @@ export const applied = z.object({
 export type Applied = z.infer<typeof applied>;
 export type AddonSpec = z.infer<typeof addonSpec>;
 export type AddonStatus = z.infer<typeof addonStatus>;
+export type FailedJob = z.infer<typeof failedJob>;
 export type Health = z.infer<typeof health>;
 export type Addon = Namespaced<AddonSpec, Partial<AddonStatus>>;

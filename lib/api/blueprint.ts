@@ -1,4 +1,5 @@
 // The Blueprint: a set of addons, and the clusters that run them.
+
 import * as z from "zod";
 import { chart } from "./chart.ts";
 import {
@@ -13,6 +14,7 @@ import {
   variables,
   withRules,
 } from "./fields.ts";
+import { healthSpec } from "./health.ts";
 import { manifestSource } from "./manifest.ts";
 import type { Namespaced } from "./object.ts";
 import { rollout, rolloutStatus } from "./rollout.ts";
@@ -37,7 +39,11 @@ const addonFields = z.strictObject({
   timeout: duration
     .optional()
     .describe("How long it may go without progress before it is Unhealthy, and how long hooks may take. Default: 5m."),
-  readiness: readiness.optional().describe("Who waits for the pods. Default: Tender."),
+  readiness: z
+    .enum([...readiness.options, "None"])
+    .optional()
+    .describe("Who waits for the pods. With None it is Available once it is applied. Default: Tender."),
+  health: healthSpec.optional().describe("Rules of your own for its objects' health."),
   dependsOn: z.array(addonName).max(64).optional().describe("Addons that must be on, and Available, first."),
   after: z.array(addonName).max(64).optional().describe("Addons that must be Available first, where they are on."),
   deletionPolicy: deletionPolicy
@@ -55,7 +61,7 @@ const addonFields = z.strictObject({
 const addon = withRules(
   addonFields,
   exactlyOneOf<BlueprintAddon>("chart", "manifest"),
-  onlyWith<BlueprintAddon>("chart", "overlays", "readiness"),
+  onlyWith<BlueprintAddon>("chart", "overlays"),
   onlyWith<BlueprintAddon>("manifest", "onDrift"),
 );
 

@@ -31,6 +31,7 @@ export const kinds = {
   pod: { apiVersion: "v1", kind: "Pod" },
   replicaSet: { apiVersion: "apps/v1", kind: "ReplicaSet" },
   secret: { apiVersion: "v1", kind: "Secret" },
+  service: { apiVersion: "v1", kind: "Service" },
   statefulSet: { apiVersion: "apps/v1", kind: "StatefulSet" },
   storageClass: { apiVersion: "storage.k8s.io/v1", kind: "StorageClass" },
 } as const;

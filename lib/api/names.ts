@@ -19,6 +19,9 @@ export const LABELS = {
 export const ANNOTATIONS = {
   digest: "tender.dev/digest",
   heal: "tender.dev/heal",
+  health: "tender.dev/health",
+  installHooks: "tender.dev/install-hooks",
+  newestChart: "tender.dev/newest-chart",
   cycles: "tender.dev/cycles",
   deletionPolicy: "tender.dev/deletion-policy",
   orphaned: "tender.dev/orphaned",

@@ -64,6 +64,7 @@ export const REASONS = {
   ManifestUnavailable: FAULT,
   ApplyFailed: FAULT,
   FluxSilent: FAULT,
+  InstallHookFailed: FAULT,
   Timeout: FAULT,
   Unknown: FAULT,
 

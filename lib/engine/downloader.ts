@@ -33,8 +33,11 @@ export function isPermitted(text: string, allowed: readonly Network[]): boolean 
   );
 }
 
-/** Fetches for tenants, who must not reach through Tender what only Tender can reach. */
-export function createDownloader(allowed: readonly Network[]): Downloader {
+/** Fetches from public addresses and from those that are allowed. It rejects with a DownloadError. */
+export function createFetcher(
+  allowed: readonly Network[],
+  { maxRedirects = MAX_REDIRECTS } = {},
+): (url: URL) => Promise<Buffer> {
   const refusal = (host: string): DownloadError =>
     new DownloadError(
       `${host} is a loopback, link-local or private address, which Tender's operator has not listed in --allow-fetch`,
@@ -51,7 +54,7 @@ export function createDownloader(allowed: readonly Network[]): Downloader {
   };
   const dispatcher = new Agent({ connect: { lookup: checkedLookup, autoSelectFamily: true } });
 
-  async function follow(url: URL, redirects: number, signal: AbortSignal): Promise<Download> {
+  async function follow(url: URL, redirects: number, signal: AbortSignal): Promise<Buffer> {
     const host = url.hostname.replace(/^\[|\]$/g, "");
     if (ipaddr.isValid(host) && !isPermitted(host, allowed)) throw refusal(host);
     const response = await fetch(url, { dispatcher, signal, redirect: "manual", headers: { "user-agent": "tender" } });
@@ -62,10 +65,17 @@ export function createDownloader(allowed: readonly Network[]): Downloader {
     const next = new URL(location, url);
     if (![url.protocol, "https:"].includes(next.protocol))
       throw new DownloadError(`it redirects from ${url.protocol} to ${next.protocol}`);
-    if (redirects === MAX_REDIRECTS) throw new DownloadError(`it redirects more than ${MAX_REDIRECTS} times`);
+    if (redirects === maxRedirects) throw new DownloadError(`it redirects more than ${maxRedirects} times`);
     return follow(next, redirects + 1, signal);
   }
 
+  return (url) =>
+    follow(url, 0, AbortSignal.timeout(DEADLINE_MS)).catch((error) => Promise.reject(asDownloadError(error)));
+}
+
+/** Fetches for tenants, who must not reach through Tender what only Tender can reach. */
+export function createDownloader(allowed: readonly Network[]): Downloader {
+  const fetchBytes = createFetcher(allowed);
   const byDigest = new LRUCache<string, Download>({
     maxSize: 4 * MAX_MIB * 2 ** 20,
     sizeCalculation: ({ text }) => text.length + 1,
@@ -77,7 +87,7 @@ export function createDownloader(allowed: readonly Network[]): Downloader {
     ignoreFetchAbort: true,
     fetchMethod: async (url) =>
       URL.canParse(url)
-        ? follow(new URL(url), 0, AbortSignal.timeout(DEADLINE_MS)).catch(asDownloadError)
+        ? fetchBytes(new URL(url)).then(asText).catch(asDownloadError)
         : new DownloadError("it is not a URL"),
   });
   return async (url, digest) => {
@@ -90,7 +100,7 @@ export function createDownloader(allowed: readonly Network[]): Downloader {
 }
 
 /** The size is counted after decompression. */
-async function read(body: AsyncIterable<Uint8Array> | []): Promise<Download> {
+async function read(body: AsyncIterable<Uint8Array> | []): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of body) {
@@ -98,7 +108,10 @@ async function read(body: AsyncIterable<Uint8Array> | []): Promise<Download> {
     if (size > MAX_MIB * 2 ** 20) throw new DownloadError(`it is larger than ${MAX_MIB} MiB`);
     chunks.push(chunk);
   }
-  const bytes = Buffer.concat(chunks);
+  return Buffer.concat(chunks);
+}
+
+function asText(bytes: Buffer): Download {
   return {
     text: new TextDecoder("utf-8", { fatal: true }).decode(bytes),
     digest: `sha256:${createHash("sha256").update(bytes).digest("hex")}`,

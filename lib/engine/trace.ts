@@ -3,6 +3,8 @@ import type { Action, Decision, WriteErrors } from "./contract/reconciler.ts";
 
 export type Outcome = { action: Action } & (
   | { is: "done" }
+  /** It was not sent, because the write that would have made its object was refused. */
+  | { is: "skipped" }
   /** The object is no longer the one that was read. */
   | { is: "stale" }
   /** The API server will not take this write, however often it is sent. */

@@ -1,9 +1,11 @@
 // Handles queue messages.
+
 import { describe } from "../api/object.ts";
 import { ApiError, hasStatus, UnreachableError } from "../kube/reader.ts";
 import { TargetClients } from "../kube/target-clients.ts";
 import { type Invocation, journalRecordOf } from "../telemetry/journal/record.ts";
 import { causeOf, framesOf } from "../telemetry/log.ts";
+import { createArtifactFetcher } from "./artifacts.ts";
 import { Caches } from "./contract/caches.ts";
 import type { Downloader } from "./contract/reconciler.ts";
 import { createDownloader } from "./downloader.ts";
@@ -25,6 +27,7 @@ export class Worker {
   readonly #services: Services;
   readonly #reconcilers: Reconcilers;
   readonly #download: Downloader;
+  readonly #fetchArtifact = createArtifactFetcher();
   readonly #targets: TargetClients;
   readonly #caches = new Caches();
   readonly #glances = new Glances();
@@ -75,6 +78,7 @@ export class Worker {
       hub: hub.apart(kind === "HelmRelease" ? "heal" : isRoutine(message) ? "routine" : "change"),
       target: this.#targets.reader.bind(this.#targets),
       download: this.#download,
+      artifact: (url: URL) => this.#fetchArtifact(hub, url),
       caches: this.#caches,
       hubName: message.hub,
       cloud: eks?.accessFrom(message.hub),

@@ -47,15 +47,17 @@ export class Writer {
   async #attempt(action: Action): Promise<Outcome> {
     try {
       if (action.on && this.#silence) throw this.#silence;
-      await this.#write(action);
-      return { action, is: "done" };
+      const sent = this.#write(action);
+      await sent;
+      return { action, is: sent ? "done" : "skipped" };
     } catch (error) {
       if (action.on && error instanceof UnreachableError && error.timedOut) this.#silence = error;
       return outcomeOf(action, error);
     }
   }
 
-  async #write(action: Action): Promise<void> {
+  /** Undefined for a write that is not sent. */
+  #write(action: Action): Promise<void> | undefined {
     const { ref } = action;
     const client = action.on ? this.#target : this.#hub;
     if (!client) throw new Error("the decision writes to a target that was not observed");

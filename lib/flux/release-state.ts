@@ -28,6 +28,9 @@ export function releaseState(release: HelmRelease): ReleaseState {
   if (release.metadata.deletionTimestamp) return { is: "deleting" };
   if (release.spec.suspend) return { is: "suspended" };
 
+  if (hasStaleFailure(release))
+    return { is: "pending", trouble: { reason: "Applying", message: "Flux still shows the error of an earlier spec" } };
+
   // A condition about an earlier spec says nothing about this one.
   const current = (type: string, status: string): Condition | undefined => {
     const condition = conditionOf(release.status, type);
@@ -42,6 +45,23 @@ export function releaseState(release: HelmRelease): ReleaseState {
     (ACTION_FAILURES.test(unready?.reason ?? "") ? unready : current("Stalled", "True"));
   if (failure) return { is: "failed", trouble: troubleOf(failure) };
   return { is: isApplied(release) ? "applied" : "pending", trouble: unready && troubleOf(unready) };
+}
+
+/** Before Flux 2.8, reverting a change that never rendered leaves its error in place, though all is as wanted. */
+export function hasStaleFailure({ metadata, status }: HelmRelease): boolean {
+  const [latest, released] = [status?.history?.[0], conditionOf(status, "Released")];
+  return (
+    released?.status === "False" &&
+    released.reason === "UpgradeFailed" &&
+    latest?.status === "deployed" &&
+    status?.observedGeneration === metadata.generation &&
+    !status?.failures &&
+    !conditionOf(status, "Reconciling") &&
+    !conditionOf(status, "Stalled") &&
+    !!latest.configDigest &&
+    latest.configDigest === status?.lastAttemptedConfigDigest &&
+    latest.chartVersion === status.lastAttemptedRevision
+  );
 }
 
 /** Flux writes conditions before the rest of the status, so Ready alone may sit beside an older inventory. */

@@ -16,6 +16,8 @@ export interface SourceReference {
 
 export interface ActionPolicy {
   disableWait?: boolean;
+  disableHooks?: boolean;
+  crds?: string;
   timeout?: string;
   strategy?: { name: string; retryInterval?: string };
   remediation?: { retries?: number; remediateLastFailure?: boolean; strategy?: "rollback" | "uninstall" };
@@ -32,6 +34,7 @@ export interface HelmReleaseSpec {
   storageNamespace?: string;
   timeout?: string;
   suspend?: boolean;
+  serviceAccountName?: string;
   install?: ActionPolicy;
   upgrade?: ActionPolicy;
 }
@@ -43,6 +46,7 @@ export interface ReleaseRecord {
   status: string;
   chartName: string;
   chartVersion: string;
+  configDigest?: string;
   firstDeployed: string;
   lastDeployed: string;
   action?: string;
@@ -52,6 +56,8 @@ export interface HelmReleaseStatus {
   observedGeneration?: number;
   lastAttemptedGeneration?: number;
   lastAttemptedReleaseAction?: string;
+  lastAttemptedRevision?: string;
+  lastAttemptedConfigDigest?: string;
   lastHandledReconcileAt?: string;
   failures?: number;
   installFailures?: number;
@@ -81,7 +87,7 @@ export type Source = Namespaced<
     observedGeneration?: number;
     observedChartName?: string;
     conditions?: Condition[];
-    artifact?: { revision: string };
+    artifact?: { revision: string; url?: string; digest?: string };
   }
 >;
 

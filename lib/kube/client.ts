@@ -1,6 +1,6 @@
 // A Kubernetes client for any kind, in plain JSON.
 import { FIELD_MANAGER } from "../api/names.ts";
-import { type Kind, type KubeObject, type Manifest, type Ref, refOf, type Version } from "../api/object.ts";
+import { type Kind, type KubeObject, type Manifest, type Named, type Ref, refOf, type Version } from "../api/object.ts";
 import type { Connection } from "./connection.ts";
 import { collectionPath, Discovery, type Resource } from "./discovery.ts";
 import { ApiError, type ListOptions, type Reader } from "./reader.ts";
@@ -151,6 +151,12 @@ export class KubeClient implements Reader {
 
   async delete(ref: Ref, options: { preconditions?: Version; gracePeriodSeconds?: number } = {}): Promise<void> {
     await orAbsent(this.#at(ref, { method: "DELETE", body: { propagationPolicy: "Background", ...options } }));
+  }
+
+  /** A GET through the API server's proxy. The Service's name may end in a port, as in `name:80`. */
+  getThroughService({ namespace, name }: Named, path: string): Promise<Uint8Array> {
+    const service = `/api/v1/namespaces/${encodeURIComponent(namespace)}/services/${encodeURIComponent(name)}`;
+    return this.#transport.bytes({ path: `${service}/proxy${path}`, headers: { accept: "*/*" } });
   }
 
   async close(): Promise<void> {

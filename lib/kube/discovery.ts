@@ -11,6 +11,8 @@ const TTL_MS = 60_000;
 export interface Resource extends Kind {
   name: string;
   namespaced: boolean;
+  /** Whether it has the status subresource. */
+  hasStatus: boolean;
 }
 
 export class Discovery {
@@ -23,9 +25,10 @@ export class Discovery {
       ignoreFetchAbort: true,
       async fetchMethod(apiVersion) {
         const list = await orAbsent(transport.json<{ resources?: Resource[] }>({ path: apiPath(apiVersion) }));
+        const names = new Set(list?.resources?.map(({ name }) => name));
         return (list?.resources ?? [])
           .filter(({ name }) => !name.includes("/"))
-          .map((each) => ({ ...each, apiVersion }));
+          .map((each) => ({ ...each, apiVersion, hasStatus: names.has(`${each.name}/status`) }));
       },
     });
   }

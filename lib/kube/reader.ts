@@ -17,7 +17,7 @@ export interface Reader {
   get<T = KubeObject>(ref: Ref, options?: { metadataOnly?: boolean }): Promise<T | undefined>;
   list<T = KubeObject>(kind: Kind, options?: ListOptions): Promise<T[]>;
   serves(kind: Kind): Promise<boolean>;
-  resourceOf(kind: Kind): Promise<(Kind & { namespaced: boolean }) | undefined>;
+  resourceOf(kind: Kind): Promise<(Kind & { namespaced: boolean; hasStatus?: boolean }) | undefined>;
   /** Resolves if the server answers and knows the credentials. */
   ping(): Promise<void>;
 }

@@ -74,6 +74,17 @@ export class Transport {
     });
   }
 
+  /** An answer that is not JSON. */
+  async bytes(request: Request): Promise<Uint8Array> {
+    const credentials = await this.connection.credentials();
+    try {
+      const body = await this.#send(request, credentials, AbortSignal.timeout(this.limits.deadlineMs));
+      return new Uint8Array(await body.arrayBuffer());
+    } catch (error) {
+      throw this.#classify(error);
+    }
+  }
+
   /** One JSON document a line, until the server ends the response or `signal` aborts. */
   async *lines<T>(request: Request, signal: AbortSignal): AsyncGenerator<T> {
     const credentials = await this.connection.credentials();

@@ -12,12 +12,13 @@ import type { HelmReleaseSpec } from "../flux/types.ts";
 import { asStored, type Mapping, own } from "../util/data.ts";
 import { digest } from "../util/digest.ts";
 import { type ChartEntry, type ClusterInput, inOverride, scopeOf, timeoutOf } from "./entry.ts";
+import { renderHealthRules } from "./health-rules.ts";
 import { type RenderedSources, renderSources } from "./sources.ts";
 import { mergeValues, parseValues } from "./values.ts";
 import { expandData, expandText, type Scope } from "./variables.ts";
 
 export interface RenderedRelease extends RenderedSources {
-  release: Manifest & { metadata: Named; spec: HelmReleaseSpec };
+  release: Manifest & { metadata: Named; spec: HelmReleaseSpec & { values?: Mapping; postRenderers?: unknown } };
   digest: string;
   layers: ValueLayer[];
 }
@@ -42,7 +43,8 @@ export function renderAddon(cluster: ClusterInput, entry: ChartEntry): RenderedR
   } = expandData(entry.chart.release ?? {}, scope, [...at, "chart", "release"]);
   const impliesFlux =
     (adoptedSettings?.fluxWaits && !addon.readiness) || options.test?.enable || options.healthCheckExprs?.length;
-  const wait = impliesFlux || [addon.readiness, cluster.spec.readiness].includes("Flux") ? {} : { disableWait: true };
+  const fluxWaits = impliesFlux || [addon.readiness, cluster.spec.readiness].includes("Flux");
+  const wait = fluxWaits && addon.readiness !== "None" ? {} : { disableWait: true };
   const namespace = addon.namespace ?? adoptedSettings?.targetNamespace ?? addon.name;
   const strategy = { name: "RetryOnFailure", retryInterval };
   const metadataOf = (field: "labels" | "annotations"): Record<string, string> =>
@@ -83,6 +85,7 @@ export function renderAddon(cluster: ClusterInput, entry: ChartEntry): RenderedR
   const annotations = asStored({
     ...metadataOf("annotations"),
     [ANNOTATIONS.deletionPolicy]: addon.deletionPolicy === "Orphan" ? "Orphan" : undefined,
+    [ANNOTATIONS.health]: stringify(renderHealthRules(entry, scope)),
     [ANNOTATIONS.adopted]: adoptedSettings && stringify(adoptedSettings),
   }) as Record<string, string>;
   const releaseDigest = digest({ spec, labels, annotations });

@@ -78,7 +78,7 @@ function objectsIn({ data, placeOf }: Entry): Manifest[] {
 }
 
 /** Aliases can make a small text enormous, or endless. */
-function assertBounded(data: unknown): void {
+export function assertBounded(data: unknown): void {
   let size = 0;
   const visit = (value: unknown, depth: number): void => {
     size += typeof value === "string" ? value.length : 4;

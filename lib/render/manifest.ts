@@ -1,9 +1,11 @@
 // Renders a manifest addon for one cluster.
 
+import type { HealthRules } from "../api/health.ts";
 import type { Manifest } from "../api/object.ts";
 import { ProblemError } from "../api/problem.ts";
 import { own } from "../util/data.ts";
 import { type AddonEntry, type ClusterInput, OverrideError, scopeOf, timeoutOf } from "./entry.ts";
+import { renderHealthRules } from "./health-rules.ts";
 import { ManifestError, readManifest } from "./manifest-objects.ts";
 import { expandData, expandText, hasVariable } from "./variables.ts";
 
@@ -16,6 +18,7 @@ export interface RenderedManifest {
   local: boolean;
   /** Whether every cluster has the same URL. */
   isShared: boolean;
+  healthRules?: HealthRules;
 }
 
 /** Throws a ProblemError. */
@@ -35,6 +38,7 @@ export function renderManifest(cluster: ClusterInput, entry: AddonEntry): Render
     timeout: timeoutOf(cluster, entry),
     local: !cluster.spec.kubeConfig,
     isShared: !hasVariable(url ?? ""),
+    healthRules: renderHealthRules(entry, scope),
   };
   if (url) return { ...common, source: { url: expandText(url, scope, [...at, "url"]), digest } };
   const budget = { size: 0 };

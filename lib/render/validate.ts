@@ -6,6 +6,7 @@ import { SYSTEM_NAMESPACE } from "../api/names.ts";
 import { orProblem, type Path, type Problem, ProblemError, schemaProblems } from "../api/problem.ts";
 import { stagesOf } from "../api/rollout.ts";
 import { windowProblems } from "../api/windows.ts";
+import { celProblem } from "../util/cel.ts";
 import { cycleThrough, describeCycle } from "../util/graph.ts";
 import { parseValues } from "./values.ts";
 import { hasVariable, isVariableValue, VARIABLE_TYPES } from "./variables.ts";
@@ -28,6 +29,7 @@ export function validateBlueprint(namespace: string, given: unknown): Problem[] 
     ...windowProblems(spec.rollout?.windows, ["spec", "rollout"]),
     ...repeatedStages(spec),
     ...spec.addons.flatMap((addon, index) => validateAddon(addon, namespace, ["spec", "addons", index])),
+    ...spec.addons.flatMap((addon, index) => healthProblems(addon, ["spec", "addons", index])),
     ...firstCycle(spec),
   ];
 }
@@ -72,6 +74,18 @@ function validateAddon({ chart, manifest, overlays = [] }: BlueprintAddon, names
       message: "a patch is YAML text, where a variable could add structure: pass it through the values",
     }));
   return [...foreign, ...unparsable, ...patchesWithVariables];
+}
+
+function healthProblems({ health, readiness, manifest }: BlueprintAddon, at: Path): Problem[] {
+  const invalid = (health?.checks ?? []).flatMap((check, index) =>
+    (["inProgress", "failed", "current"] as const).flatMap((field) => {
+      const message = check[field] && celProblem(check[field]);
+      return message ? { path: [...at, "health", "checks", index, field], message } : [];
+    }),
+  );
+  return manifest && readiness === "Flux"
+    ? [...invalid, { path: [...at, "readiness"], message: "Flux has no part in a manifest: use Tender or None" }]
+    : invalid;
 }
 
 /** Only `dependsOn`: whether an `after` closes a cycle depends on what is on in each cluster. */

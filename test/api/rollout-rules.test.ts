@@ -31,7 +31,8 @@ describe("a rollout", { concurrent: true }, () => {
 
     publish(["1.0.0", "1.1.0"]);
     const { status } = await fleet.until({ state: "Halted", failed: 1, pending: 1 });
-    expect([status.revision === first, await fleet.reachedBy("crash", 1)]).toEqual([false, ["c0"]]);
+    expect(status.revision).not.toBe(first);
+    await fleet.untilReached("crash", 1, ["c0"]);
     stdoutOf(await sandbox.tender(["rollback", "platform", "-n", fixture.namespace]));
     await fixture.untilBlueprint("platform", { phase: "Available", revision: first });
     expect(await fleet.reachedBy("ok", 1)).toEqual(["c0", "c1"]);

@@ -1,10 +1,12 @@
 // The fleet of one run, and what its users do to it. No edit depends on how far Tender has come, so the same
 // script must lead to the same end with faults and without.
+
 import { kinds } from "../../lib/api/kinds.ts";
 import { refOf } from "../../lib/api/object.ts";
 import { asStored } from "../../lib/util/data.ts";
 import { fluxPass } from "../support/fake-flux.ts";
 import type { Dice } from "./dice.ts";
+import { failingOnce, HOOKED, runHooks, storeHelmRecords } from "./install-hook.ts";
 
 const EDITS = 8;
 export const THEIRS = "example.org/theirs";
@@ -31,6 +33,7 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
     const addons = [
       { name: "cni", chart: chart({ password: `marker-${serial}`, isBad }) },
       hasDns && { name: "dns", namespace: dnsNamespace, dependsOn: ["cni"], chart: chart({}) },
+      { name: "db", namespace, chart: { ...chart({}), releaseName: "$(cluster.name)-db" } },
       hasSettings && { name: "settings", namespace, manifest: { objects: [settings] } },
     ].flatMap((addon) => (addon ? { ...addon, timeout: "100h" } : []));
     return apply(kinds.blueprint, "platform", {
@@ -49,6 +52,7 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
 
   async function create() {
     await client.apply({ ...kinds.namespace, metadata: { name: namespace } }, "anything");
+    await storeHelmRecords(client, namespace);
     await Promise.all([...clusters.map(join), blueprint()]);
     await apply(kinds.targetCluster, "rogue", { spec: { local: true } }, { tier: "tenant" });
     await apply(kinds.healPolicy, "default", { spec: { releaseSelector: { matchLabels: { heal: "true" } } } });
@@ -60,12 +64,16 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
     await flux();
   }
 
-  const flux = () =>
-    fluxPass(client, namespace, ({ metadata, spec, status }) => ({
+  async function flux() {
+    const hasRunHooks = await runHooks(client, namespace);
+    const hasReleased = await fluxPass(client, namespace, ({ metadata, spec, status }) => ({
       error: spec.values?.isBad ? `Secret "key" is invalid: Invalid value: "${spec.values.password}"` : undefined,
       stalls:
         !spec.kubeConfig && metadata.annotations?.["reconcile.fluxcd.io/forceAt"] === status.lastHandledReconcileAt,
+      ...(metadata.name === HOOKED && failingOnce(status)),
     }));
+    return hasRunHooks || hasReleased;
+  }
 
   /** A new spec, on which the release stalls again. */
   const stall = () => patch(kinds.helmRelease, "stalled", { spec: { maxHistory: ++stalls } }).then(flux);

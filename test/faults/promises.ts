@@ -1,6 +1,8 @@
 // The promises, checked against the API server's audit log of one run: every write, by anyone, with its result.
+
 import { isDeepStrictEqual } from "node:util";
 import { THEIRS } from "./fleet.ts";
+import { HOOK_JOB, HOOKED } from "./install-hook.ts";
 
 export const isTenders = ({ user }) => user.username === "faults-tender";
 
@@ -14,6 +16,7 @@ export const isOfRun = ({ objectRef, requestObject }, namespace: string) =>
 export function brokenPromises(entries, namespace: string): string[] {
   const latest = new Map<string, object>();
   const memory = {
+    latest,
     consents: new Set<string>(),
     held: new Map<string, string[]>(),
     tokens: new Map<string, string>(),
@@ -121,4 +124,10 @@ const PROMISES = {
     if (!reached.has(change) || left.has(reached.get(change))) reached.set(change, cluster);
     return reached.get(change) === cluster;
   },
+
+  "13, Available is earned": ({ resource, name, after }, { latest }) =>
+    resource !== "addons" ||
+    name !== HOOKED ||
+    after?.status?.phase !== "Available" ||
+    !!latest.get(`jobs/${HOOK_JOB}`)?.status.succeeded,
 };

@@ -1,10 +1,13 @@
 // The sandbox's own charts, served on loopback as a Helm repository and as an OCI registry.
+
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { join } from "node:path";
+import { createTarGzip } from "nanotar";
+import { printYaml } from "../../lib/util/yaml.ts";
 import type { TestEnv } from "./control-plane.ts";
 import { run, stdoutOf } from "./processes.ts";
 
@@ -28,6 +31,15 @@ const CHARTS = {
 const DEFAULTS_AT = { "regressing 1.1.0": { image: "images.test/crash:1" } };
 
 const sha256 = (data: Buffer | string) => createHash("sha256").update(data).digest("hex");
+
+/** A file is text, bytes, or an object to write as YAML. */
+export async function archiveOf(chart: { name: string }, contents: Record<string, unknown>): Promise<Buffer> {
+  const entries = Object.entries({ "Chart.yaml": chart, ...contents }).map(([path, data]) => ({
+    name: `${chart.name}/${path}`,
+    data: typeof data === "string" || data instanceof Uint8Array ? data : printYaml([data]),
+  }));
+  return Buffer.from(await createTarGzip(entries));
+}
 
 async function packageCharts({ folder, programs, env }: TestEnv) {
   const charts = Object.keys(CHARTS).flatMap((name) =>
@@ -111,7 +123,20 @@ export async function serveCharts(testEnv: TestEnv, certificate: { cert: string;
     publish(first);
     return Object.assign(publish, { url: `${url}/mirrors/${name}` });
   }
-  return { url, mirror, oci: `oci://127.0.0.1:${oci}/charts`, ca: certificate.cert, broken, files };
+
+  /** A repository of a test's own charts, each given by its files. Resolves with its URL. */
+  async function repository(name: string, own: { name: string; version?: string; files: Record<string, object> }[]) {
+    const listed = {};
+    for (const { files: contents, ...given } of own) {
+      const chart = { apiVersion: "v2", version: "1.0.0", ...given };
+      const [file, body] = [`${chart.name}-${chart.version}.tgz`, await archiveOf(chart, contents)];
+      files.set(`/mirrors/${name}/${file}`, { body });
+      listed[chart.name] = [{ ...chart, urls: [file], digest: sha256(body) }, ...(listed[chart.name] ?? [])];
+    }
+    files.set(`/mirrors/${name}/index.yaml`, { body: JSON.stringify({ apiVersion: "v1", entries: listed }) });
+    return `${url}/mirrors/${name}`;
+  }
+  return { url, mirror, repository, oci: `oci://127.0.0.1:${oci}/charts`, ca: certificate.cert, broken, files };
 }
 
 /** Resolves with the port. */

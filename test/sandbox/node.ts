@@ -1,10 +1,12 @@
 // Stands in for the scheduler and the kubelets: it gives each pod the state that its image's name asks for.
+
 import { kinds } from "../../lib/api/kinds.ts";
 import { refOf } from "../../lib/api/object.ts";
 import { matches } from "../../lib/api/selector.ts";
 import { listWatch } from "../../lib/kube/list-watch.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { controlLoop, keyOf, now, refAt } from "./loop.ts";
+import { probeEventsOf, restartingStatus, restartsAgain } from "./restarts.ts";
 
 /** On a pod, it overrules the name of every image: this is how a slow pod starts, or a sound one breaks. */
 export const BEHAVE = "sandbox.tender.dev/behave";
@@ -91,12 +93,11 @@ export function startNodes(plane: ControlPlane, signal: AbortSignal): void {
     );
     if (unmounted) {
       const volume = volumes.find((each) => each.secret?.secretName === unmounted);
-      await warn(
-        pod,
-        "FailedMount",
-        `MountVolume.SetUp failed for volume "${volume.name}" : secret "${unmounted}" not found`,
-      );
+      const message = `MountVolume.SetUp failed for volume "${volume.name}" : secret "${unmounted}" not found`;
+      await announce(pod, { type: "Warning", reason: "FailedMount", message });
     }
+    for (const event of containers.flatMap((each) => probeEventsOf(behaviourOf(pod, each), each)))
+      await announce(pod, event);
     const inits = initContainers.map((container) =>
       statusOf(pod, container, unmounted ? waitingFor("PodInitializing") : undefined, true),
     );
@@ -107,14 +108,16 @@ export function startNodes(plane: ControlPlane, signal: AbortSignal): void {
     const statuses = containers.map((container) =>
       statusOf(pod, container, blocked, pod.spec.restartPolicy !== "Always"),
     );
-    const phase = phaseOf(statuses);
+    const phase = phaseOf(statuses, pod.spec.restartPolicy);
     const ready = phase === "Running" && statuses.every((each) => each.ready);
     const conditions = [
       { type: "PodScheduled", status: "True" },
       { type: "Ready", status: ready ? "True" : "False" },
     ];
     await setStatus(pod, { phase, conditions, initContainerStatuses: inits, containerStatuses: statuses });
-    return unmounted || unset ? RECHECK_MS : undefined;
+    return unmounted || unset || containers.some((each) => restartsAgain(behaviourOf(pod, each)))
+      ? RECHECK_MS
+      : undefined;
   }
 
   async function firstAbsent(pod, kind: string, names: (string | undefined)[]) {
@@ -124,15 +127,15 @@ export function startNodes(plane: ControlPlane, signal: AbortSignal): void {
     return undefined;
   }
 
-  async function warn(pod, reason: string, message: string) {
+  async function announce(pod, { type, reason, message, fieldPath = undefined }) {
     const metadata = { namespace: pod.metadata.namespace, name: `${pod.metadata.name}.${reason.toLowerCase()}` };
-    const involvedObject = { ...refOf(pod), uid: pod.metadata.uid };
+    const involvedObject = { ...refOf(pod), uid: pod.metadata.uid, fieldPath };
     await client.apply(
       {
         ...kinds.event,
         metadata,
         involvedObject,
-        type: "Warning",
+        type,
         reason,
         message,
         lastTimestamp: pod.metadata.creationTimestamp,
@@ -191,7 +194,11 @@ function statusOf(pod, container, blocked, runsToEnd: boolean) {
     absent: waitingFor("ImagePullBackOff", `Back-off pulling image "${container.image}"`),
     crash,
     fails: crash,
+    unready: { started: true, state: { running: { startedAt } } },
   };
+  const behaviour = behaviourOf(pod, container);
+  const restarting =
+    restartsAgain(behaviour) && restartingStatus(behaviour, container, Date.parse(startedAt), Date.now());
   const sound = { ready: true, state: runsToEnd ? ended(0) : { running: { startedAt } } };
   return {
     name: container.name,
@@ -199,12 +206,12 @@ function statusOf(pod, container, blocked, runsToEnd: boolean) {
     imageID: "",
     ready: false,
     restartCount: 0,
-    ...(blocked || states[behaviourOf(pod, container)] || sound),
+    ...(blocked || restarting || states[behaviour] || sound),
   };
 }
 
-function phaseOf(statuses): string {
-  if (statuses.every(({ state }) => state.terminated))
+function phaseOf(statuses, restartPolicy: string): string {
+  if (restartPolicy !== "Always" && statuses.every(({ state }) => state.terminated))
     return statuses.some(({ state }) => state.terminated.exitCode) ? "Failed" : "Succeeded";
   return statuses.every(({ state, restartCount }) => !state.waiting || restartCount > 0) ? "Running" : "Pending";
 }

@@ -23,6 +23,13 @@ it.concurrent.each([
     /promise 2/,
   ],
   [
+    "install-hooks",
+    "lib/controllers/cluster/addons/release/observe-hooks.ts",
+    "if (!install) return undefined;",
+    "return undefined;",
+    /promise 13/,
+  ],
+  [
     "token-determinism",
     "lib/controllers/heal/remediation/attempts.ts",
     "attempts, resends], 10)",

@@ -33,7 +33,7 @@ const SCENARIOS: Record<string, Scenario> = {
     }
     await fixture.blueprint([addon("cni", "crash", 2), ...others], { rollout: { maxUpdate: 2 } });
     await fleet.until(halted(2, 1));
-    expect(await fleet.reachedBy("crash", 2)).toHaveLength(2);
+    await fleet.untilReached("crash", 2, ["c0", "c1"]);
     await fleet.finish([addon("cni", "ok", 3), ...others], { rollout: { maxUpdate: 2 } });
     expect(await fleet.reachedBy("ok", 3)).toHaveLength(3);
   },
@@ -80,7 +80,7 @@ const SCENARIOS: Record<string, Scenario> = {
     await fleet.join(3);
     await fixture.blueprint([fleet.addon("cni", "crash", 2)], { rollout: { stages: canaryFirst() } });
     await fleet.until({ ...halted(1, 2), stage: "canary" });
-    expect(await fleet.reachedBy("crash", 2)).toEqual(["c0"]);
+    await fleet.untilReached("crash", 2, ["c0"]);
   },
 
   "stops at one cluster on a hub that is made again from Git": async (fixture, fleet) => {
@@ -102,12 +102,13 @@ const SCENARIOS: Record<string, Scenario> = {
     await fleet.finish([fleet.addon("cni")]);
     await fixture.blueprint([fleet.addon("cni", "crash", 2)], { rollout: { stages: canaryFirst() } });
     await fleet.until({ ...halted(1, 7), stage: "rest" });
-    expect(await fleet.reachedBy("crash", 2)).toEqual(["c1"]);
+    await fleet.untilReached("crash", 2, ["c1"]);
 
     await fleet.finish([fleet.addon("cni")]);
+    // With no stages, the first cluster that has the addon on is the one to try it.
     await fixture.blueprint([fleet.addon("cni", "crash", 3)]);
     await fleet.until({ state: "Halted", failed: 1, inFlight: 0 });
-    expect(await fleet.reachedBy("crash", 3), "with no stages").toEqual(["c1"]);
+    await fleet.untilReached("crash", 3, ["c1"]);
   },
 
   "is not a replica that waits for a node": async (fixture, fleet) => {

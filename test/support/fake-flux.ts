@@ -43,7 +43,7 @@ export function reportAction(client: KubeClient, release, { error = undefined, s
     chartVersion: "1.0.0",
     digest: "sha256:0",
     configDigest: "sha256:0",
-    firstDeployed: now,
+    firstDeployed: before?.history?.[0].firstDeployed ?? now,
     lastDeployed: now,
   };
   const status = {
@@ -75,7 +75,8 @@ export async function fluxPass(client: KubeClient, namespace: string, outcomeOf:
     const { deletionTimestamp, finalizers, generation, annotations } = found.metadata;
     if (deletionTimestamp) return setFinalizers(found, []);
     const isAsked = annotations?.["reconcile.fluxcd.io/requestedAt"] !== found.status.lastHandledReconcileAt;
-    if (found.spec.suspend || (found.status.observedGeneration === generation && !isAsked)) return undefined;
+    const isDue = found.status.observedGeneration !== generation || isAsked || outcomeOf(found).retries;
+    if (found.spec.suspend || !isDue) return undefined;
     const release = finalizers ? found : await setFinalizers(found, [FLUX_FINALIZER]);
     return reportAction(client, release, outcomeOf(release));
   }

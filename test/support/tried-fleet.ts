@@ -47,6 +47,10 @@ export function triedFleet(fixture: Fixture, type: "chart" | "manifest") {
         expect(
           JSON.stringify((await fixture.list(kinds.targetCluster)).map((each) => each.metadata.annotations)),
         ).not.toContain("rollout.tender.dev");
+        const unsettled = (await fixture.list(kinds.addon)).filter(
+          (each) => !/^(Available|Unhealthy)$/.test(each.status.phase) && each.status.reason !== "DependencyOff",
+        );
+        expect(unsettled.map((each) => each.metadata.name)).toEqual([]);
       });
       return status.revision;
     },
@@ -59,7 +63,11 @@ export function triedFleet(fixture: Fixture, type: "chart" | "manifest") {
         .map(({ metadata }) => metadata.name.split("-")[0]);
     },
 
-    untilProof: (cluster: string, proof: object) => fixture.untilCluster(cluster, { blueprints: [{ proof }] }),
+    /** On a busy machine, a short timeout can halt a rollout before Helm has applied anything. */
+    untilReached(behaviour: string, tag: number, clusters: unknown[]) {
+      return eventually(async () => expect(await this.reachedBy(behaviour, tag)).toEqual(clusters));
+    },
+
     untilProving: (cluster: string) =>
       fixture.untilCluster(cluster, {
         blueprints: [{ proof: { state: "Proving", message: expect.stringContaining("must stay Available") } }],

@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import { decideHeal } from "../../lib/controllers/heal/decide.ts";
 import { policyFor } from "../../lib/controllers/heal/policy.ts";
 import { cyclesOf } from "../../lib/controllers/heal/remediation/cycles.ts";
+import { releaseState } from "../../lib/flux/release-state.ts";
 import { asStored } from "../../lib/util/data.ts";
 import { recorded } from "../support/recordings.ts";
 
@@ -262,4 +263,32 @@ it("promise 8: only the system namespace's policy reaches another, and a namespa
       (policies) => policyFor(release, policies, {})?.name,
     ),
   ).toEqual([undefined, "tender-system/p", "team/p"]);
+});
+
+describe("before Flux 2.8, the error of a template that was reverted", () => {
+  const healthy = recorded("healthy", "HelmRelease");
+  const { generation } = healthy.metadata;
+  const message =
+    'Helm upgrade failed for release a/b with chart app@1: template: app/templates/a.yaml:1:2: executing "app/templates/a.yaml" at <.Values.a.b>: nil pointer evaluating interface {}.b';
+  const conditions = ["Ready", "Released"].map((type) => ({
+    type,
+    status: "False",
+    reason: "UpgradeFailed",
+    message,
+    observedGeneration: generation,
+  }));
+  const withStatus = (status) => ({ ...healthy, status: { ...healthy.status, conditions, ...status } });
+
+  it("is cleared by one force, and is no failure of the addon's meanwhile", () => {
+    const { diagnosis, remediation } = decide(withStatus({}));
+    expect([diagnosis.cause, remediation.action, releaseState(withStatus({})).is]).toEqual([
+      "StaleFailure",
+      "Force",
+      "pending",
+    ]);
+  });
+
+  it.each([{ lastAttemptedConfigDigest: "sha256:other" }, { failures: 1 }])("still stands with %j", (status) => {
+    expect(decide(withStatus(status)).diagnosis.cause).toBe("TemplateError");
+  });
 });

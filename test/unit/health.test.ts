@@ -1,16 +1,19 @@
 import { describe, expect, it } from "vitest";
-import { hasHealth } from "../../lib/target/health/checker.ts";
+import { HealthChecker } from "../../lib/target/health/checker.ts";
+import { checkCustomResource } from "../../lib/target/health/custom-resource.ts";
 import { checkDaemonSet } from "../../lib/target/health/daemon-set.ts";
-import { checkAnyKind, checkClaim, checkCrd, checkCustomResource } from "../../lib/target/health/objects.ts";
+import { checkAnyKind, checkClaim, checkCrd } from "../../lib/target/health/objects.ts";
 import { checkPod } from "../../lib/target/health/pod.ts";
 import { checkDeployment, checkJob, checkStatefulSet } from "../../lib/target/health/workloads.ts";
 import { recording } from "../support/recordings.ts";
 
 const NOW = Date.parse("2026-01-01T12:00:00Z");
 const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
-const brief = ({ state, reason }) => (state === "current" ? state : `${state} ${reason}`);
+const brief = ({ state, reason, probation = undefined }) =>
+  state === "current" ? `${state}${probation ? ` after ${probation.ms / 1000} s` : ""}` : `${state} ${reason}`;
 
 const object = (kind, fields, metadata = {}) => ({
+  apiVersion: "example.test/v1",
   kind,
   metadata: { namespace: "n", name: "app", uid: "owner", generation: 1, creationTimestamp: ago(3600), ...metadata },
   ...fields,
@@ -58,14 +61,14 @@ describe("a pod", () => {
       { conditions: [{ type: "PodScheduled", status: "False", reason: "SchedulingGated" }] },
       "starting Starting",
     ],
-    ["ready for the moment between two crashes", restarted(4, 1), "failing CrashLoopBackOff"],
+    ["ready for the moment between two crashes", restarted(4, 1), "current after 12 s"],
+    ["that has crashed after 20 s", restarted(1, 1, 20), "current after 50 s"],
     [
       "just after a crash",
       { containerStatuses: [container({ restartCount: 3, state: crashed(1), lastState: crashed(1) })] },
       "failing CrashLoopBackOff",
     ],
-    ["that has stayed up since its crashes", restarted(4, 30), "current"],
-    ["restarted once", restarted(1, 1), "current"],
+    ["whose node's clock says that it has long been up", restarted(4, 3600), "current after 12 s"],
     ["restarted again after a day", restarted(4, 1, 86_400), "current"],
   ])("%s", (_, status, expected) => {
     expect(brief(checkPod(pod(status), NOW))).toBe(expected);
@@ -78,11 +81,17 @@ describe("a pod", () => {
         container({ restartCount: 9, state: { waiting: { reason: "CrashLoopBackOff" } }, lastState: crashed(1) }),
       ],
     };
-    expect(checkPod(pod(restarted(4, 1)), NOW)).toEqual(checkPod(pod(backingOff), NOW));
+    const { reason, message } = checkPod(pod(backingOff), NOW);
+    expect(checkPod(pod(restarted(4, 1)), NOW).probation).toMatchObject({ reason, message, isLoop: true });
   });
 
   it.each([
     ["FailedMount", 'secret "tls" not found', "failing FailedMount"],
+    [
+      "FailedMount",
+      "driver name ebs.csi.aws.com not found in the list of registered CSI drivers",
+      "starting FailedMount",
+    ],
     ["FailedCreatePodSandBox", "network plugin is not ready", "starting FailedCreatePodSandBox"],
   ])("with the Event %s", (reason, message, expected) => {
     expect(
@@ -197,6 +206,13 @@ describe("a DaemonSet", () => {
     ["that has not noticed a new node", [0, 0, 0], [], [node("n1", "True", 1)], "starting NoNodes"],
     ["that wants none of the nodes", [0, 0, 0], [], [observed], "current"],
     [
+      "whose pod kept its generation through a revert",
+      [1, 1, 1],
+      [on("n1", CRASHING, "1")],
+      [observed],
+      "failing CrashLoopBackOff",
+    ],
+    [
       "with a pod on a long-dead node",
       [2, 1, 1],
       [on("n1", READY), on("n2", {}, "1")],
@@ -303,6 +319,11 @@ describe("other objects", () => {
       ["gateway.networking.k8s.io/v1", "Gateway"],
       ["networking.k8s.io/v1", "Ingress"],
     ];
-    expect(kinds.map(([apiVersion, kind]) => hasHealth({ apiVersion, kind }))).toEqual([false, true, true, false]);
+    expect(kinds.map(([apiVersion, kind]) => new HealthChecker({}, {}).counts({ apiVersion, kind }))).toEqual([
+      false,
+      true,
+      true,
+      false,
+    ]);
   });
 });

@@ -402,6 +402,13 @@ describe("a first revision", () => {
     expect([fleet.push("crash"), fleet.rollout.state]).toEqual(["crash - - - - - - -", "Halted"]);
   });
 
+  it("gives no slot to a cluster that was gated before its turn, nor does a later one to a gated newcomer", () => {
+    const fleet = new ModelFleet({ maxUpdate: 1 }, [{ gate: GATE }, {}, {}], { isNew });
+    expect([fleet.run(300).running(), fleet.rollout.state]).toEqual(["- v1 v1", "Finished"]);
+    fleet.join({ gate: GATE });
+    expect([fleet.push("v2"), fleet.rollout.state]).toEqual(["- v2 v2 -", "Finished"]);
+  });
+
   it("reaches a cluster whose release it adopts", () => {
     const fleet = new ModelFleet({}, [{ isOccupied: true }], { isNew }).run(10);
     fleet.clusters[0].reconcile(fleet);

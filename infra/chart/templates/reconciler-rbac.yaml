@@ -45,6 +45,11 @@ rules:
   - { apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get] }
   - { apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get] }
   - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list] }
+  - { apiGroups: [""], resources: [services], verbs: [get] }
+  - { apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get] }
+  - { apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [get] }
+  # The charts that Flux has fetched, to see whether they have hooks.
+  - { apiGroups: [""], resources: [services/proxy], resourceNames: ["source-controller:80", "source-watcher:80"], verbs: [get] }
   {{- range .Values.rbac.extraRules }}
   - {{ toJson . }}
   {{- end }}

@@ -9,8 +9,8 @@ import { pollMs } from "../../engine/contract/requeue.ts";
 import { statusWrite } from "../../engine/contract/status.ts";
 import { mergeValues } from "../../render/values.ts";
 import { assessAddons } from "./addons/assess.ts";
-import type { Assessment, Writes } from "./addons/assessment.ts";
-import { pinWrite } from "./addons/assessment.ts";
+import type { Assessment, DecisionContext, Writes } from "./addons/assessment.ts";
+import { addonRef, pinWrite } from "./addons/assessment.ts";
 import { writeErrorBlocker } from "./addons/conflicts.ts";
 import { deadlineOf } from "./addons/health.ts";
 import { addonWrites } from "./addons/status.ts";
@@ -23,7 +23,7 @@ export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: 
   // Without its finalizer, a deleted cluster would leave behind whatever is written now.
   const snapshot = { ...given, gate: writeErrorBlocker([cluster.ref], { writeErrors }) ?? given.gate };
   const context = { snapshot, now, writeErrors };
-  const assessments = assessAddons(context);
+  const assessments = assessAddons(context).map((each) => withRefusedRecord(each, context));
   const trials = snapshot.assigned.flatMap((assigned) => {
     const trial = decideTrial(assigned, assessments, context);
     return trial ? { ...trial, blueprint: fullName(assigned.blueprint) } : [];
@@ -80,6 +80,12 @@ export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: 
   };
 }
 
+/** An addon that has no Addon to show for it is not well, whatever runs. */
+function withRefusedRecord(assessment: Assessment, context: DecisionContext): Assessment {
+  const refusal = writeErrorBlocker([addonRef(assessment.addon, context.snapshot)], context);
+  return refusal ? { ...assessment, ...refusal, root: undefined, isGone: false } : assessment;
+}
+
 /** Patches of one object in one step would conflict with each other. */
 function asOnePatch(actions: Action[]): Action[] {
   const [first] = actions;
@@ -116,7 +122,7 @@ function requeueAfterMs(
   const quietMs = now - Math.max(Date.parse(status.since), ...changes);
   const deadlines = assessments.flatMap(({ health, addon: { observed, desired } }) => {
     const timeout = observed?.timeout ?? desired?.manifest?.timeout;
-    return (health && timeout && deadlineOf(health, timeout)) || [];
+    return (health && timeout && deadlineOf(health, timeout, now)) || [];
   });
   return Math.min(pollMs(quietMs), ...deadlines.map((deadline) => deadline - now));
 }

@@ -10,7 +10,7 @@ import type { FluxSupport } from "../../flux/support.ts";
 import { hasStatus, type Reader } from "../../kube/reader.ts";
 import type { ClusterInput } from "../../render/entry.ts";
 
-type Awaited = KubeObject & { status?: { conditions?: Condition[] } };
+type Awaited = KubeObject & { status?: { conditions?: Condition[]; observedGeneration?: number } };
 
 export function fluxGate(support: FluxSupport): PhaseStatus | undefined {
   if (support === "absent")
@@ -51,11 +51,18 @@ async function whatLacks(
   if (!object)
     return (await hub.serves(ref)) ? "does not exist" : `is of a kind that the hub does not serve (${ref.apiVersion})`;
   if (object.metadata.deletionTimestamp) return "is being deleted";
-  if (!type) return undefined;
-  const { conditions } = object.status ?? {};
-  const condition = Array.isArray(conditions) ? conditions.find((each) => each?.type === type) : undefined;
-  const isCurrent = (condition?.observedGeneration ?? object.metadata.generation) === object.metadata.generation;
-  return condition?.status === "True" && isCurrent ? undefined : `is not ${type} yet`;
+  return !type || holds(object, type) ? undefined : `is not ${type} yet`;
+}
+
+/** A controller that has seen an edit, and left a condition as it was, stands by it. Some are only ever written once. */
+function holds({ metadata: { generation }, status }: Awaited, type: string): boolean {
+  const condition = Array.isArray(status?.conditions)
+    ? status.conditions.find((each) => each?.type === type)
+    : undefined;
+  const isCurrent =
+    type.endsWith("Initialized") ||
+    [condition?.observedGeneration ?? generation, status?.observedGeneration].includes(generation);
+  return condition?.status === "True" && isCurrent;
 }
 
 /** Whether an addon's status only repeats a gate that holds its whole cluster. */

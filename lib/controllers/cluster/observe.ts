@@ -143,7 +143,7 @@ async function viewOf(existing: AddonObjects, context: Context): Promise<AddonVi
   const adopted = context.adopting.has(name) && planned?.rendered ? foreign : undefined;
   const release = existing.release ?? adopted;
   const [desired, observed] = await Promise.all([
-    planned && desiredOf(planned, addon, context),
+    planned && desiredOf(planned, { addon, release }, context),
     release && observedReleaseOf(release, { rendered: planned?.rendered, addon }, context),
   ]);
   const adoption = adopted && {
@@ -155,7 +155,13 @@ async function viewOf(existing: AddonObjects, context: Context): Promise<AddonVi
     objectName,
     desired,
     observed: observed && { ...observed, adoption },
-    installed: addon && (await installedManifestOf(addon, desired?.manifest?.objects, context)),
+    installed:
+      addon &&
+      (await installedManifestOf(
+        addon,
+        { desired: desired?.manifest?.objects, rules: planned?.manifest?.healthRules },
+        context,
+      )),
     record: addon && addonRecordOf(addon),
     blueprint: planned?.blueprint ?? formerBlueprint(existing),
     removalReason: planned ? undefined : removalReasonOf(existing, cluster, assignments),
@@ -167,10 +173,10 @@ async function viewOf(existing: AddonObjects, context: Context): Promise<AddonVi
 
 async function desiredOf(
   { name: _name, rendered, manifest, ...planned }: PlannedAddon,
-  addon: Addon | undefined,
+  { addon, release }: Pick<AddonObjects, "addon" | "release">,
   context: Context,
 ): Promise<AddonView["desired"]> {
-  if (!manifest) return { ...planned, release: rendered && (await desiredReleaseOf(rendered, context.sources)) };
+  if (!manifest) return { ...planned, release: rendered && (await desiredReleaseOf(rendered, release, context)) };
   const revision = context.assignments.assigned.find(
     ({ blueprint }) => fullName(blueprint) === fullName(planned.blueprint),
   );

@@ -1,6 +1,7 @@
 // All that the cluster controller decides from.
 
 import type { AddonSpec, AddonStatus, Applied } from "../../api/addon.ts";
+import type { HookProgress } from "../../api/install-hooks.ts";
 import type { Manifest, Metadata, Named, Ref, Version } from "../../api/object.ts";
 import type { PhaseStatus } from "../../api/status.ts";
 import type { TargetClusterStatus } from "../../api/target-cluster.ts";
@@ -11,6 +12,7 @@ import type { ReleaseState } from "../../flux/release-state.ts";
 import type { SourceState } from "../../flux/source-state.ts";
 import type { ClusterPlan, PlannedAddon } from "../../render/cluster-plan.ts";
 import type { HealthReport } from "../../target/health/release.ts";
+import type { CheckResult } from "../../target/health/result.ts";
 
 /** All that `decide` knows of a cluster. It holds digests and verdicts, never values, manifests or pod specs. */
 export interface ClusterSnapshot extends Pick<ClusterPlan, "conflicts" | "idleOverrides"> {
@@ -105,7 +107,9 @@ export interface RunningAddon {
   state: ReleaseState;
   targetState: TargetState;
   timeout: string;
+  /** Whether Flux's word will do where the pods cannot be read. */
   fluxWaits?: boolean;
+  isRunningAction?: boolean;
   /** Flux has not begun a pass for this spec. */
   unseen?: boolean;
 }
@@ -115,6 +119,10 @@ export interface DesiredRelease {
   identity: Identity;
   chart: SourceState;
   upstream?: SourceState;
+  /** Those of the chart's `crds/` that Flux would write. */
+  crds?: { name: string; kind: string; spec: string }[];
+  /** Why the chart could not be inspected. */
+  inspectionFailure?: string;
   /** For a version range. Until it is pinned, `chart` is the HelmChart that resolves it. */
   range?: { chart: SourceState; upstream: SourceState; annotation: string; newest?: string };
 }
@@ -139,8 +147,42 @@ export interface ObservedRelease extends RunningAddon {
   /** The last request to reconcile that it was sent, and the last that Flux has handled. */
   request?: string;
   handledRequest?: string;
+  /** Whether it lacks only a setting of Helm's actions, which causes none. */
+  needsOnlySettings?: boolean;
+  installHooks?: InstallHooks;
   /** For one that is not Tender's yet. The fields hold the names of values, and none of the values. */
   adoption?: { refusal?: string; managedFields: Metadata["managedFields"] };
+}
+
+/** For a release whose install failed, until its install hooks have succeeded. */
+export interface InstallHooks {
+  progress: HookProgress;
+  /** Whether the HelmRelease holds that progress already. */
+  isRecorded: boolean;
+  /** In the order in which they run. Undefined until the release is applied, and where they cannot be read. */
+  hooks?: InstallHook[];
+  /** Why they cannot be read. */
+  refusal?: string;
+}
+
+export interface InstallHook {
+  id: string;
+  ref: Ref;
+  event: "pre-install" | "post-install";
+  /** The sealed body to send. */
+  body: string;
+  /** A Job or a Pod, which must end well. Anything else must only exist. */
+  isRun: boolean;
+  /** Whether it is deleted once the hooks have succeeded. */
+  isTemporary: boolean;
+  /** Undefined if it does not exist. */
+  version?: Version;
+  run?: Pick<CheckResult, "state" | "reason" | "message"> & {
+    createdAt: number;
+    /** Tender did not start it from the present content. */
+    isOutdated: boolean;
+    isOfEarlierInstall: boolean;
+  };
 }
 
 export interface DesiredManifest {
@@ -165,6 +207,8 @@ export interface DesiredObject {
   ref: Ref;
   /** A digest of what the manifest says of it. */
   content: string;
+  /** For a CRD, a digest of its spec alone. */
+  crdSpec?: string;
   /** The sealed body to send. */
   body: string;
   /** Undefined if it does not exist. */

@@ -11,6 +11,10 @@ import { digest } from "../../util/digest.ts";
 /** How long a restore may take to bring a Cluster back after its TargetCluster. */
 const RESTORE_MS = 3_600_000;
 
+/** By these a deployment tool knows its own objects, and it would prune a TargetCluster that carried them. */
+const TRACKING_LABEL =
+  /^app\.kubernetes\.io\/(instance|managed-by)$|(^|\.)(argoproj\.io|toolkit\.fluxcd\.io|helm\.sh|k14s\.io|applyset\.kubernetes\.io|rio\.cattle\.io|configsync\.gke\.io|configmanagement\.gke\.io)\//;
+
 export interface DiscoverySnapshot {
   key: Named;
   cluster?: { isDeleted: boolean; apiVersion: string; labels: Record<string, string> };
@@ -78,7 +82,8 @@ function decide(snapshot: DiscoverySnapshot, now: number): Decision {
   // A label that is taken off ends the updates. It is no reason to remove anything.
   if (cluster.labels[LABELS.discover] !== "true") return { steps: [[]] };
 
-  const labels = { ...cluster.labels, [LABELS.discovered]: "true" };
+  const copied = Object.entries(cluster.labels).filter(([label]) => !TRACKING_LABEL.test(label));
+  const labels = { ...Object.fromEntries(copied), [LABELS.discovered]: "true" };
   const secret = `${key.name}-kubeconfig`;
   // Not "available": a control plane that needs its CNI for that would wait for ever.
   const gate = {

@@ -89,6 +89,8 @@ export interface Clients {
   isHurried?: boolean;
   cloud?: CloudAccess;
   download: Downloader;
+  /** Fetches what Flux's source-controller serves at this URL. */
+  artifact?(url: URL): Promise<Uint8Array>;
   caches: Caches;
   /** Tells this hub from the others that the process serves. */
   hubName: string;

@@ -1,6 +1,6 @@
 // Reads an addon's objects from a target, and applies each kind's health rules.
+
 import type {
-  CoreV1Event,
   V1DaemonSet,
   V1Deployment,
   V1Job,
@@ -10,27 +10,44 @@ import type {
   V1StatefulSet,
   V1StorageClass,
 } from "@kubernetes/client-node";
+import type { FailedJob } from "../../api/addon.ts";
+import type { HealthRules } from "../../api/health.ts";
 import { kinds, WORKLOAD_KINDS } from "../../api/kinds.ts";
-import { describe, groupOf, type Kind, type KubeObject, type Ref } from "../../api/object.ts";
+import { describe, fullName, groupOf, type Kind, type KubeObject, type Named, type Ref } from "../../api/object.ts";
 import { type Selector, selectorQuery } from "../../api/selector.ts";
 import { hasStatus, type ListOptions, orUnknown, type Reader } from "../../kube/reader.ts";
 import { compareText } from "../../util/strings.ts";
+import { checkCustomResource, FIRST_STATUS_MS, hasNoStatus } from "./custom-resource.ts";
 import { checkDaemonSet } from "./daemon-set.ts";
-import { checkAnyKind, checkClaim, checkCrd, checkCustomResource } from "./objects.ts";
-import { checkPod, needsEvents, type Pod } from "./pod.ts";
-import { type CheckContext, type CheckResult, current, failing, type Live, timeOf } from "./result.ts";
-import { checkDeployment, checkJob, checkStatefulSet } from "./workloads.ts";
+import { checkWebhooks, hasEndpoints } from "./endpoints.ts";
+import { createErrorOf, type KubeEvent, lastTellingEvent, probeFailuresOf } from "./events.ts";
+import { checkAnyKind, checkApiService, checkClaim, checkCrd, checkGeneration } from "./objects.ts";
+import { checkPod, isReady, needsEvents, type Pod, quietMsOf } from "./pod.ts";
+import { refusedPods } from "./replicas.ts";
+import {
+  type CheckContext,
+  type CheckResult,
+  current,
+  failing,
+  indirect,
+  type Live,
+  nameOf,
+  STARTING,
+  timeOf,
+} from "./result.ts";
+import { UserRules } from "./user-rules.ts";
+import { checkDeployment, checkJob, checkStatefulSet, isOwnedBy, JOB_FAILED } from "./workloads.ts";
 
 const MAX_EVENT_READS = 3;
 
 const BUILT_IN_WITH_HEALTH = [
-  "Deployment",
-  "DaemonSet",
-  "StatefulSet",
-  "Job",
+  ...WORKLOAD_KINDS.map(({ kind }) => kind),
   "Pod",
   "PersistentVolumeClaim",
   "CustomResourceDefinition",
+  "APIService",
+  "MutatingWebhookConfiguration",
+  "ValidatingWebhookConfiguration",
 ];
 const BUILT_IN_GROUP =
   /^(|apps|batch|policy|autoscaling|(rbac\.authorization|admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|resource|scheduling|storage)\.k8s\.io)$/;
@@ -39,17 +56,19 @@ export function isBuiltIn(kind: Kind): boolean {
   return BUILT_IN_GROUP.test(groupOf(kind));
 }
 
-/** Secrets, ConfigMaps, RBAC, Services and the like have no health, and are never read. */
-export function hasHealth(kind: Kind): boolean {
-  return !isBuiltIn(kind) || BUILT_IN_WITH_HEALTH.includes(kind.kind);
-}
-
 export interface CheckOptions extends Omit<CheckContext, "changedAt"> {
   /** Whether a workload whose counts add up is healthy with no look at its pods. */
   trustsCounts?: boolean;
+  rules?: HealthRules;
+  /** The Jobs that were seen to fail. One that has been cleaned up since has still failed. */
+  failedJobs?: readonly FailedJob[];
+  /** Whether a CRD that is absent is no fault, because Flux was told to leave CRDs alone. */
+  skipsCrds?: boolean;
 }
 
 const REPLICATED = [kinds.deployment.kind, kinds.daemonSet.kind, kinds.statefulSet.kind] as string[];
+
+const SILENT_ON_REFUSAL = [kinds.daemonSet.kind, kinds.statefulSet.kind, kinds.job.kind] as string[];
 
 type Workload = KubeObject & { spec?: { selector?: Selector } };
 
@@ -61,30 +80,76 @@ export class HealthChecker {
   checked = 0;
   readonly #target: Reader;
   readonly #context: CheckContext & CheckOptions;
+  readonly #rules: UserRules;
+  readonly #failedJobs: Map<string, FailedJob & { isGone: boolean }>;
+  readonly #services = new Map<string, Promise<boolean | undefined>>();
+  /** The custom resources that have no status, and whose kind can have one. */
+  readonly #unreported: string[] = [];
+  /** The least time for which a pod that was read has stood still. */
+  #quietMs = Number.POSITIVE_INFINITY;
 
   constructor(target: Reader, context: CheckContext & CheckOptions) {
     this.#target = target;
     this.#context = context;
+    this.#rules = new UserRules(context.rules);
+    const remembered = context.failedJobs?.filter((job) => !this.#rules.ignores({ ...kinds.job, ...job }));
+    this.#failedJobs = new Map(remembered?.map((job) => [fullName(job), { ...job, isGone: true }]));
+  }
+
+  /** Secrets, ConfigMaps, RBAC, Services and the like have no health, and are read only for a user's own check. */
+  counts(ref: Ref): boolean {
+    const hasHealth = !isBuiltIn(ref) || BUILT_IN_WITH_HEALTH.includes(ref.kind) || !!this.#rules.checkFor(ref);
+    return hasHealth && !this.#rules.ignores(ref);
   }
 
   async checkRef(ref: Ref): Promise<CheckResult> {
+    const is = ({ kind }: Kind): boolean => isBuiltIn(ref) && ref.kind === kind;
     // CRDs are large, and do not turn unready once established.
-    if (this.#context.trustsCounts && ref.kind === kinds.crd.kind) return current(0);
-    const found = await this.#permitted(ref, async () => ({ object: await this.#target.get(ref) }));
+    const metadataOnly = !!this.#context.trustsCounts && is(kinds.crd) && !this.#rules.checkFor(ref);
+    const found = await this.#permitted(ref, async () => ({ object: await this.#target.get(ref, { metadataOnly }) }));
     if (!found) return current(0);
-    if (found.object) return this.check(found.object);
-    const wasCleanedUp = isBuiltIn(ref) && ref.kind === kinds.job.kind;
-    return wasCleanedUp ? current() : failing("ObjectMissing", `${describe(ref)} is gone`);
+    if (found.object)
+      return metadataOnly ? (checkAnyKind({ ...found.object, ...kinds.crd }) ?? current(0)) : this.check(found.object);
+    if (is(kinds.job)) return current();
+    return is(kinds.crd) && this.#context.skipsCrds ? current(0) : failing("ObjectMissing", `${describe(ref)} is gone`);
   }
 
-  check(object: KubeObject): Promise<CheckResult> {
+  async check(object: KubeObject): Promise<CheckResult> {
     this.checked++;
-    return this.checkHook(object);
+    const result = await this.checkHook(object);
+    if (isBuiltIn(object) && object.kind === kinds.job.kind) {
+      const { namespace = "", name } = object.metadata;
+      if (result.reason === JOB_FAILED)
+        this.#failedJobs.set(fullName(object.metadata), { namespace, name, message: result.message, isGone: false });
+      else if (!object.metadata.deletionTimestamp) this.#failedJobs.delete(fullName(object.metadata));
+    }
+    return result;
+  }
+
+  get failedJobs(): FailedJob[] {
+    return [...this.#failedJobs.values()]
+      .map(({ isGone: _isGone, ...job }) => job)
+      .sort((a, b) => compareText(fullName(a), fullName(b)));
+  }
+
+  /** What follows from all the objects together. Ask once they are checked. */
+  conclusions(): CheckResult[] {
+    const gone = [...this.#failedJobs.values()]
+      .filter(({ isGone }) => isGone)
+      .map(({ message }) =>
+        failing(JOB_FAILED, `${message}. It has been removed since: mend the cause, and run it again`),
+      );
+    // The operator's time to report runs from when the addon's pods are up, however old the resource is.
+    const [name] = this.#quietMs < FIRST_STATUS_MS ? this.#unreported.sort() : [];
+    const probation = { of: "status", ms: FIRST_STATUS_MS, reason: STARTING, message: `${name} has no status yet` };
+    return name ? [...gone, { ...current(0), probation }] : gone;
   }
 
   /** By the same rules, but it is none of the release's objects. */
   async checkHook(object: KubeObject): Promise<CheckResult> {
     const { now } = this.#context;
+    const check = this.#rules.checkFor(object);
+    if (check) return checkGeneration(object) ?? this.#rules.apply(check, object);
     // Scaling raises a workload's generation, and its pods tell more than its controller's delay does.
     const mayBeScaling =
       this.#context.allowsScaling &&
@@ -92,7 +157,7 @@ export class HealthChecker {
       REPLICATED.includes(object.kind) &&
       !object.metadata.deletionTimestamp;
     const objection = mayBeScaling ? undefined : checkAnyKind(object);
-    if (objection) return objection;
+    if (objection) return isBuiltIn(object) ? this.#orRefusal(object, objection, []) : indirect(objection);
     switch (isBuiltIn(object) && object.kind) {
       case "Deployment":
         return this.#deployment(object as Live<V1Deployment>);
@@ -108,9 +173,29 @@ export class HealthChecker {
         return this.#claim(object);
       case "CustomResourceDefinition":
         return checkCrd(object);
+      case "APIService":
+        return checkApiService(object);
+      case "MutatingWebhookConfiguration":
+      case "ValidatingWebhookConfiguration":
+        return checkWebhooks(object, (service) => this.#answers(service));
       default:
-        return checkCustomResource(object, now);
+        return this.#customResource(object);
     }
+  }
+
+  async #customResource(object: KubeObject): Promise<CheckResult> {
+    const resource = hasNoStatus(object) ? await orUnknown(() => this.#target.resourceOf(object)) : undefined;
+    if (resource?.hasStatus) this.#unreported.push(nameOf(object));
+    return checkCustomResource(object, this.#context.now);
+  }
+
+  /** One that may not be read is taken to answer. */
+  async #answers(service: Named): Promise<boolean> {
+    const answer =
+      this.#services.get(fullName(service)) ??
+      this.#permitted(kinds.endpointSlice, () => hasEndpoints(this.#target, service));
+    this.#services.set(fullName(service), answer);
+    return (await answer) ?? true;
   }
 
   async list<T extends KubeObject>(kind: Kind, options: ListOptions): Promise<T[] | undefined> {
@@ -162,21 +247,34 @@ export class HealthChecker {
     const byCounts = await check(undefined);
     if (this.#context.trustsCounts && byCounts.state === "current" && !byCounts.scaling) return byCounts;
     const pods = await this.list<Pod>(kinds.pod, scopeOf(workload));
-    const stuck = new Set(pods?.filter(needsEvents).slice(0, MAX_EVENT_READS));
-    return check(pods && (await Promise.all(pods.map((pod) => (stuck.has(pod) ? this.#withEvent(pod) : pod)))));
+    const { now } = this.#context;
+    for (const pod of pods ?? []) this.#quietMs = Math.min(this.#quietMs, quietMsOf(pod, now));
+    const stuck = new Set(pods?.filter((pod) => needsEvents(pod, now)).slice(0, MAX_EVENT_READS));
+    const result = await check(
+      pods && (await Promise.all(pods.map((pod) => (stuck.has(pod) ? this.#withEvent(pod) : pod)))),
+    );
+    return pods ? this.#orRefusal(workload, result, pods) : result;
+  }
+
+  /** Only a Deployment says in its status that its pods are refused. The others say it in their Events. */
+  async #orRefusal(workload: KubeObject, result: CheckResult, pods: readonly Pod[]): Promise<CheckResult> {
+    const isUnexplained = result.state === "starting" && [STARTING, "NoNodes"].includes(result.reason);
+    const own = pods.filter((pod) => isOwnedBy(pod, workload));
+    if (!isUnexplained || !SILENT_ON_REFUSAL.includes(workload.kind) || !own.every(isReady)) return result;
+    const since = Math.max(0, ...own.map(({ metadata }) => timeOf(metadata.creationTimestamp)));
+    const why = createErrorOf(await this.#eventsOf(workload), since);
+    return why ? { ...result, ...refusedPods(nameOf(workload), why, own.length > 0), ready: result.ready } : result;
   }
 
   async #withEvent(pod: Pod): Promise<Pod> {
-    if (!needsEvents(pod)) return pod;
-    const { namespace, uid } = pod.metadata;
-    const events = await this.list<Live<CoreV1Event>>(kinds.event, {
-      namespace,
-      fieldSelector: `involvedObject.uid=${uid}`,
-    });
-    const time = (event: Live<CoreV1Event>): number => timeOf(event.lastTimestamp ?? event.eventTime);
-    // A mount that times out repeats the mount's own error in vaguer words.
-    const telling = events?.filter(({ message }) => !message?.startsWith("Unable to attach or mount volumes"));
-    return { ...pod, lastEvent: telling?.sort((a, b) => time(a) - time(b)).at(-1) };
+    if (!needsEvents(pod, this.#context.now)) return pod;
+    const events = await this.#eventsOf(pod);
+    const lastEvent = pod.status?.phase === "Pending" ? lastTellingEvent(events) : undefined;
+    return { ...pod, lastEvent, probeFailures: probeFailuresOf(events) };
+  }
+
+  async #eventsOf({ metadata: { namespace, uid } }: KubeObject): Promise<KubeEvent[]> {
+    return (await this.list<KubeEvent>(kinds.event, { namespace, fieldSelector: `involvedObject.uid=${uid}` })) ?? [];
   }
 
   async #permitted<T>({ kind }: Kind, read: () => Promise<T>): Promise<T | undefined> {

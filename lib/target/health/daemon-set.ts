@@ -4,8 +4,8 @@ import { conditionOf } from "../../api/object.ts";
 import { someOf } from "../../util/strings.ts";
 import { isReady, type Pod } from "./pod.ts";
 import { checkReplicas } from "./replicas.ts";
-import { type CheckContext, type CheckResult, current, type Live, starting, timeOf } from "./result.ts";
-import { isOwnedBy, nameOf } from "./workloads.ts";
+import { type CheckContext, type CheckResult, current, type Live, nameOf, starting, timeOf } from "./result.ts";
+import { isOwnedBy } from "./workloads.ts";
 
 /** A DaemonSet's counts lag a new node, and until they follow, it seems to want no pod there. */
 const NODE_NOTICED_MS = 5000;
@@ -32,9 +32,8 @@ export function checkDaemonSet(
   }
 
   const onDelete = set.spec?.updateStrategy?.type === "OnDelete";
-  const generation = set.metadata.annotations?.["deprecated.daemonset.template.generation"];
-  const counts = (pod: Pod): boolean => onDelete || pod.metadata.labels?.["pod-template-generation"] === generation;
   const own = pods?.filter((pod) => isOwnedBy(pod, set));
+  const counts = onDelete || updatedNumberScheduled >= desired ? () => true : updatedAmong(own ?? [], set);
   const complete = numberAvailable >= desired && (onDelete || updatedNumberScheduled >= desired);
 
   const silent = new Set(nodes?.filter((node) => wasSilentAt(node, changedAt)).map(({ metadata }) => metadata.name));
@@ -59,6 +58,15 @@ export function checkDaemonSet(
     context,
   );
   return { ...result, silentNodes };
+}
+
+/** As for its controller, the hash counts too: after a revert, pods that were never replaced keep an old generation. */
+function updatedAmong(pods: readonly Pod[], set: Live<V1DaemonSet>): (pod: Pod) => boolean {
+  const generation = set.metadata.annotations?.["deprecated.daemonset.template.generation"];
+  const isOfGeneration = ({ metadata }: Pod): boolean => metadata.labels?.["pod-template-generation"] === generation;
+  const hashOf = (pod?: Pod): string | undefined => pod?.metadata.labels?.["controller-revision-hash"];
+  const hash = hashOf(pods.find(isOfGeneration));
+  return (pod) => isOfGeneration(pod) || (!!hash && hashOf(pod) === hash);
 }
 
 /** NotReady is not silent: every node is NotReady until its CNI runs. */

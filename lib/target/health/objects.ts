@@ -1,41 +1,35 @@
-// The health of custom resources, CRDs and volume claims.
+// The rules for every kind, and the health of CRDs, APIServices and volume claims.
 import type { V1PersistentVolumeClaim, V1StorageClass } from "@kubernetes/client-node";
 import { type Condition, conditionOf, type KubeObject } from "../../api/object.ts";
-import { type CheckResult, current, failing, type Live, STARTING, starting, timeOf } from "./result.ts";
-import { nameOf } from "./workloads.ts";
-
-/** kstatus would pass a custom resource that its controller has not seen yet. */
-const FIRST_STATUS_MS = 30_000;
+import { conditionsOf, reasonOf } from "./conventions.ts";
+import { type CheckResult, current, failing, indirect, type Live, nameOf, STARTING, starting } from "./result.ts";
 
 export type Statused = KubeObject & { status?: { observedGeneration?: unknown; conditions?: Condition[] } };
 
+/** Whether its status is about its present spec at all. Undefined where it is. */
+export function checkGeneration(object: Statused): CheckResult | undefined {
+  const { status, metadata } = object;
+  if (metadata.deletionTimestamp) return starting("Terminating", `${nameOf(object)} is being deleted`);
+  const isBehind = typeof status?.observedGeneration === "number" && status.observedGeneration !== metadata.generation;
+  return isBehind ? starting(STARTING, `${nameOf(object)} waits for its controller`) : undefined;
+}
+
 /** The kstatus rules that come before those of any kind. Undefined where they have no objection. */
 export function checkAnyKind(object: Statused): CheckResult | undefined {
-  const name = nameOf(object);
-  const { status, metadata } = object;
-  if (metadata.deletionTimestamp) return starting("Terminating", `${name} is being deleted`);
-  if (typeof status?.observedGeneration === "number" && status.observedGeneration !== metadata.generation) {
-    return starting(STARTING, `${name} waits for its controller`);
-  }
-  const first = conditionsOf(object).find(
+  const [name, { status }, behind] = [nameOf(object), object, checkGeneration(object)];
+  if (behind) return behind;
+  const first = conditionsOf(status).find(
     (each) => ["Reconciling", "Stalled"].includes(each.type) && each.status === "True",
   );
   if (!first) return undefined;
   return (first.type === "Stalled" ? failing : starting)(reasonOf(first), `${name}: ${first.message ?? first.type}`);
 }
 
-export function checkCustomResource(object: Statused, now: number): CheckResult {
-  const name = nameOf(object);
-  const ready = conditionsOf(object).find(({ type }) => type === "Ready");
-  if (ready && (ready.observedGeneration ?? object.metadata.generation) !== object.metadata.generation) {
-    return starting(STARTING, `${name} waits for its controller`);
-  }
-  if (ready)
-    return ready.status === "True" ? current() : starting(reasonOf(ready), `${name}: ${ready.message ?? "not ready"}`);
-  const isNew = now - timeOf(object.metadata.creationTimestamp) < FIRST_STATUS_MS;
-  return isNew && Object.keys(object.status ?? {}).length === 0
-    ? starting(STARTING, `${name} has no status yet`)
-    : current();
+export function checkApiService(service: Statused): CheckResult {
+  const available = conditionOf(service.status, "Available");
+  if (available?.status === "True") return current();
+  const message = `${nameOf(service)} is not available${available?.message ? `: ${available.message}` : " yet"}`;
+  return indirect(starting(reasonOf(available ?? {}, STARTING), message));
 }
 
 export function checkCrd(crd: Statused): CheckResult {
@@ -55,14 +49,4 @@ export function checkClaim(
   const hasConsumer = claim.metadata.annotations?.["volume.kubernetes.io/selected-node"] !== undefined;
   if (storageClass?.volumeBindingMode === "WaitForFirstConsumer" && !hasConsumer) return current();
   return starting("ClaimPending", `${nameOf(claim)} is not bound to a volume`);
-}
-
-/** A custom resource's status may have any shape. */
-function conditionsOf({ status }: Statused): Condition[] {
-  return Array.isArray(status?.conditions) ? status.conditions.filter(Boolean) : [];
-}
-
-/** A reason goes into an Event and a table column, so only a short word will do. */
-function reasonOf({ reason }: Condition): string {
-  return typeof reason === "string" && /^[A-Za-z]\w{0,63}$/.test(reason) ? reason : "NotReady";
 }

@@ -1,26 +1,19 @@
 // The health of one pod.
-import type { CoreV1Event, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
+
+import type { CoreV1Event, V1Container, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
 import { conditionOf, fullName } from "../../api/object.ts";
+import { type Container, checkContainer, probationMsOf } from "./container.ts";
+import type { ProbeFailure } from "./events.ts";
 import { type CheckResult, current, failing, type Live, STARTING, starting, timeOf, worst } from "./result.ts";
 
-/** A pod, with its newest Event where only that can say why it is stuck. */
-export type Pod = Live<V1Pod> & { lastEvent?: Pick<CoreV1Event, "type" | "reason" | "message"> };
+/** A pod, with what its Events say where only they can tell why it is stuck. */
+export type Pod = Live<V1Pod> & {
+  lastEvent?: Pick<CoreV1Event, "type" | "reason" | "message">;
+  probeFailures?: ProbeFailure[];
+};
 
-const PULL_ERRORS = ["ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "SignatureValidationFailed"];
-const CONFIGURATION_ERRORS = [
-  "CreateContainerConfigError",
-  "CreateContainerError",
-  "RunContainerError",
-  "InvalidImageName",
-  "ErrImageNeverPull",
-  "ImageInspectError",
-];
-
-/** A container that has crashed this often, each time soon after its start, is in a loop. */
-const LOOP_RESTARTS = 2;
-const SHORT_RUN_MS = 10 * 60_000;
-/** With no readiness probe, a looping container is ready each time it starts. It must stay up this long. */
-const PROVEN_AFTER_MS = 10_000;
+/** How far an API server's clock is trusted to agree with Tender's. */
+const SKEW_MS = 30_000;
 
 export function checkPod(pod: Pod, now: number): CheckResult {
   const name = `pod ${fullName(pod.metadata)}`;
@@ -33,13 +26,36 @@ export function checkPod(pod: Pod, now: number): CheckResult {
   if (scheduled?.status === "False" && scheduled.reason === "Unschedulable") {
     return failing("Unschedulable", `${name} cannot be scheduled: ${scheduled.message}`);
   }
-  const containers = worst([
-    ...(status?.initContainerStatuses ?? []).map((each) => checkContainer(`${name}: init container`, each, now)),
-    ...(status?.containerStatuses ?? []).map((each) => checkContainer(`${name}: container`, each, now)),
-  ]);
+  const containers = worst(containersOf(pod, now).map(checkContainer));
   if (containers.state !== "current") return containers;
-  if (isReady(pod)) return current();
+  if (isReady(pod)) return { ...current(), probation: containers.probation };
   return byEvent(name, pod) ?? starting(STARTING, `${name} is not ready yet`);
+}
+
+function containersOf(pod: Pod, now: number): Container[] {
+  const { metadata, spec, status, probeFailures = [] } = pod;
+  const of = (role: string, statuses: V1ContainerStatus[] = [], specs: V1Container[] = []): Container[] =>
+    statuses.map((each) => {
+      const own = specs.find(({ name }) => name === each.name);
+      return {
+        name: `pod ${fullName(metadata)}: ${role} ${each.name}`,
+        status: each,
+        spec: own,
+        isService: (own?.restartPolicy ?? (role === "container" && spec?.restartPolicy)) === "Always",
+        quietMs: quietMsOf(pod, now),
+        probeFailures: probeFailures.filter(({ container }) => container === each.name),
+      };
+    });
+  return [
+    ...of("init container", status?.initContainerStatuses, spec?.initContainers),
+    ...of("container", status?.containerStatuses, spec?.containers),
+  ];
+}
+
+/** The API server stamps each write of a status, so this holds whatever the node's clock says. */
+export function quietMsOf({ metadata }: Pod, now: number): number {
+  const writes = metadata.managedFields?.filter(({ subresource }) => subresource === "status") ?? [];
+  return writes.length > 0 ? Math.max(0, now - Math.max(...writes.map(({ time }) => timeOf(time))) - SKEW_MS) : 0;
 }
 
 export function lastChangeOf({ metadata, status }: Pod): number {
@@ -50,41 +66,29 @@ export function isReady(pod: Pod): boolean {
   return conditionOf(pod.status, "Ready")?.status === "True";
 }
 
-/** A volume that cannot be mounted shows only in Events: the pod just stays in ContainerCreating. */
-export function needsEvents(pod: Pod): boolean {
-  const all = [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
-  const uncreated = ({ state }: V1ContainerStatus): boolean =>
-    /^(ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? "");
-  return pod.status?.phase === "Pending" && !!pod.spec?.nodeName && all.every(uncreated);
+/** A volume that cannot be mounted shows only in Events, and so does a probe that fails. */
+export function needsEvents(pod: Pod, now: number): boolean {
+  const containers = containersOf(pod, now);
+  const isUncreated = ({ status }: Container): boolean =>
+    /^(ContainerCreating|PodInitializing)$/.test(status.state?.waiting?.reason ?? "");
+  const mayFailProbe = ({ status, spec, quietMs }: Container): boolean =>
+    (!!status.state?.running && !status.ready && !!(spec?.readinessProbe ?? spec?.startupProbe)) ||
+    (!!(spec?.livenessProbe ?? spec?.startupProbe) &&
+      (status.ready ? probationMsOf(status) > quietMs : status.restartCount > 0 || !!status.state?.terminated));
+  return (
+    (pod.status?.phase === "Pending" && !!pod.spec?.nodeName && containers.every(isUncreated)) ||
+    containers.some(mayFailProbe)
+  );
 }
 
 function byEvent(name: string, { lastEvent }: Pod): CheckResult | undefined {
   if (lastEvent?.type !== "Warning" || !lastEvent.reason) return undefined;
   const { reason, message = "" } = lastEvent;
-  if (reason === "FailedMount" && /not found|non-existent/.test(message)) return failing(reason, `${name}: ${message}`);
+  // A CSI driver that is "not found in the list" is only starting, as on every new node.
+  if (reason === "FailedMount" && /not found(?! in the list)|non-existent/.test(message))
+    return failing(reason, `${name}: ${message}`);
   // Each try at a sandbox has a new id.
   return starting(reason, `${name}: ${message.replace(/ ?"?[0-9a-f]{64}"?/g, "")}`);
-}
-
-function checkContainer(subject: string, container: V1ContainerStatus, now: number): CheckResult {
-  const name = `${subject} ${container.name}`;
-  const { reason = "", message } = container.state?.waiting ?? {};
-  // The kubelet alternates between these reasons, and the status must not follow it.
-  if (PULL_ERRORS.includes(reason)) return failing("ImagePullBackOff", `${name} cannot pull image ${container.image}`);
-  if (CONFIGURATION_ERRORS.includes(reason)) return failing(reason, `${name}: ${message ?? reason}`);
-  if (reason !== "CrashLoopBackOff" && !isLooping(container, now)) return current();
-  const exit = container.state?.terminated ?? container.lastState?.terminated;
-  const how = exit?.reason === "OOMKilled" ? "out of memory" : `exit code ${exit?.exitCode ?? "unknown"}`;
-  return failing("CrashLoopBackOff", `${name} keeps crashing (${how})`);
-}
-
-/** The parts of a crash loop in which the kubelet does not call it one: just started, and just ended. */
-function isLooping({ restartCount, state, lastState, ready }: V1ContainerStatus, now: number): boolean {
-  const last = lastState?.terminated;
-  if (restartCount < LOOP_RESTARTS || !last) return false;
-  if (timeOf(last.finishedAt) - timeOf(last.startedAt) > SHORT_RUN_MS) return false;
-  if (state?.terminated) return !ready && state.terminated.exitCode !== 0;
-  return !!state?.running && now - timeOf(state.running.startedAt) < PROVEN_AFTER_MS;
 }
 
 function whyFailed({ status }: Pod): string {

@@ -1,14 +1,18 @@
 // The health of all that a HelmRelease installed, and of its hooks.
 
+import type { FailedJob } from "../../api/addon.ts";
+import { type HealthRules, healthRules } from "../../api/health.ts";
 import { kinds, WORKLOAD_KINDS } from "../../api/kinds.ts";
-import type { KubeObject } from "../../api/object.ts";
+import { ANNOTATIONS } from "../../api/names.ts";
+import { type KubeObject, refOf } from "../../api/object.ts";
 import { selectorQuery } from "../../api/selector.ts";
 import { identityOf } from "../../flux/identity.ts";
 import { inventoryOf, originLabels } from "../../flux/inventory.ts";
 import { isUnseen, releaseState } from "../../flux/release-state.ts";
 import { FLUX_LABELS, type HelmRelease } from "../../flux/types.ts";
 import type { Reader } from "../../kube/reader.ts";
-import { type CheckOptions, HealthChecker, hasHealth } from "./checker.ts";
+import { nonEmpty, parseStored } from "../../util/data.ts";
+import { type CheckOptions, HealthChecker } from "./checker.ts";
 import { type CheckResult, STARTING, timeOf, worst } from "./result.ts";
 
 const HOOK = "helm.sh/hook";
@@ -23,6 +27,7 @@ export interface HealthReport extends CheckResult {
   checked: number;
   /** The worst of the hooks that are there, while Helm is at work or has failed. */
   hook?: CheckResult;
+  failedJobs?: FailedJob[];
 }
 
 /** `release` must have been read before this is called, so that the target is read after the apply that it reports. */
@@ -30,6 +35,8 @@ export async function checkRelease(target: Reader, release: HelmRelease, options
   const latest = release.status?.history?.[0];
   const checker = new HealthChecker(target, {
     ...options,
+    rules: healthRulesOf(release),
+    skipsCrds: [release.spec.install, release.spec.upgrade].some((action) => action?.crds === "Skip"),
     changedAt: latest ? timeOf(latest.lastDeployed) : options.now,
   });
   // Flux has yet to begin its first install, so there is nothing to look at.
@@ -41,7 +48,7 @@ export async function checkRelease(target: Reader, release: HelmRelease, options
   const [hooks, objects] = await Promise.all([
     isAtWork ? checkHooks(checker, release) : [],
     inventory
-      ? Promise.all(inventory.filter(hasHealth).map((ref) => checker.checkRef(ref)))
+      ? Promise.all(inventory.filter((ref) => checker.counts(ref)).map((ref) => checker.checkRef(ref)))
       : checkLabelled(checker, release),
   ]);
   const hook = hooks.length > 0 ? worst(hooks) : undefined;
@@ -50,11 +57,17 @@ export async function checkRelease(target: Reader, release: HelmRelease, options
   return { ...summary, ...(hook?.state !== "current" && hook), ready: summary.ready, hook };
 }
 
+export function healthRulesOf({ metadata }: HelmRelease): HealthRules | undefined {
+  return parseStored(healthRules, metadata.annotations?.[ANNOTATIONS.health]);
+}
+
 export function summarise(checker: HealthChecker, results: readonly CheckResult[]): HealthReport {
+  const restarts = results.flatMap((result) => result.restarts ?? []);
   return {
-    ...worst(results),
+    ...worst([...results, ...checker.conclusions()]),
+    failedJobs: nonEmpty(checker.failedJobs),
     ready: results.reduce((sum, { ready }) => sum + ready, 0),
-    restarts: results.reduce((sum, { restarts = 0 }) => sum + restarts, 0) || undefined,
+    restarts: nonEmpty(restarts)?.reduce((sum, each) => sum + each),
     scaling: results.find(({ scaling }) => scaling)?.scaling,
     silentNodes: [...new Set(results.flatMap(({ silentNodes }) => silentNodes ?? []))],
     unchecked: [...checker.unchecked].sort(),
@@ -67,7 +80,9 @@ async function checkLabelled(checker: HealthChecker, release: HelmRelease): Prom
   const labelSelector = selectorQuery({ matchLabels: originLabels(release) });
   const lists = await Promise.all(WORKLOAD_KINDS.map((kind) => checker.list(kind, { labelSelector })));
   const workloads = lists.flatMap((list) => list ?? []).filter(({ metadata }) => !metadata.annotations?.[HOOK]);
-  return Promise.all(workloads.map((workload) => checker.check(workload)));
+  return Promise.all(
+    workloads.filter((each) => checker.counts(refOf(each))).map((workload) => checker.check(workload)),
+  );
 }
 
 /** Hooks are in no inventory, and before Helm 4 they do not carry Flux's labels either. */
@@ -99,4 +114,15 @@ async function checkHooks(checker: HealthChecker, release: HelmRelease): Promise
       };
     }),
   );
+}
+
+/**
+ * For a reader with no memory of earlier checks, such as `explain`. It can only go by the node's clock, and so takes a
+ * container in a crash loop for failing just after each start.
+ */
+export function withoutMemory({ probation, ...report }: HealthReport, now: number): HealthReport {
+  const { isLoop, restartedAt = 0, ms = 0, reason = "", message = "" } = probation ?? {};
+  return isLoop && now >= restartedAt && now - restartedAt < ms
+    ? { ...report, state: "failing", reason, message }
+    : report;
 }

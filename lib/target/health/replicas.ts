@@ -1,6 +1,6 @@
 // The health rule that Deployments, StatefulSets and DaemonSets share.
 import { checkPod, hasNeverServed, lastChangeOf, type Pod, restartsOf } from "./pod.ts";
-import { type CheckContext, type CheckResult, current, STARTING, starting, timeOf, worst } from "./result.ts";
+import { type CheckContext, type CheckResult, current, failing, STARTING, starting, timeOf, worst } from "./result.ts";
 
 /** What Deployments, StatefulSets and DaemonSets have in common, once their own rules are applied. */
 export interface Replicas {
@@ -30,11 +30,14 @@ export function checkReplicas(
   const ready = results.filter(({ state }) => state === "current").length;
   const trouble = worst(results);
   const since = pods.reduce((newest, pod) => Math.max(newest, lastChangeOf(pod)), 0);
-  const restarts = fresh.reduce((sum, pod) => sum + restartsOf(pod), 0) || undefined;
-  if (complete && trouble.state === "current") return { ...current(desired), restarts };
+  const restarts = pods.length > 0 ? fresh.reduce((sum, pod) => sum + restartsOf(pod), 0) : undefined;
+  if (complete && trouble.state === "current") return { ...current(desired), restarts, probation: trouble.probation };
   const scaling =
     allowsScaling && !blocker && unreplaced.length === 0 ? scalingOf(name, running, desired, now) : undefined;
-  if (scaling) return { ...current(ready), restarts, scaling };
+  if (scaling) {
+    const { probation } = worst(results.filter(({ state }) => state === "current"));
+    return { ...current(ready), restarts, scaling, probation };
+  }
   if (trouble.state !== "current") return { ...trouble, ready, since, restarts };
 
   // A broken pod of an earlier spec is no fault of this one, but it can hold a StatefulSet's rollout up.
@@ -42,6 +45,11 @@ export function checkReplicas(
   const inTheWay =
     old.state === "failing" ? starting(old.reason, `${name} has not replaced ${old.message}`) : undefined;
   return { ...(blocker ?? inTheWay ?? starting(STARTING, `${name} is rolling out`)), ready, since };
+}
+
+/** Pods that the API server refuses are a failure, unless others serve. */
+export function refusedPods(name: string, why: string, hasPods: boolean): CheckResult {
+  return (hasPods ? starting : failing)("FailedCreate", `${name}: ${why}`);
 }
 
 /** A workload is only scaling if some pod serves, and every pod that does not is new and shows no error of its own. */

@@ -1,5 +1,6 @@
 // The result of a health check.
-import type { KubeObject } from "../../api/object.ts";
+import { describe, type KubeObject } from "../../api/object.ts";
+import { digest } from "../../util/digest.ts";
 
 /** An object of one of the client library's types, as read from a server. */
 export type Live<T> = Omit<T, keyof KubeObject> & KubeObject;
@@ -20,6 +21,22 @@ export interface CheckResult {
   scaling?: { of: string; reason: string; message: string };
   /** Nodes whose pods were left out. */
   silentNodes?: string[];
+  /** It looks current, and must last before that counts. */
+  probation?: Probation;
+  /** An operator or the API server says so. The addon's own pods may be why, and then they tell more. */
+  isIndirect?: true;
+}
+
+export interface Probation {
+  /** What is being watched. The wait starts again when this changes. */
+  of: string;
+  ms: number;
+  reason: string;
+  message: string;
+  /** For a container that has crashed: when its present run began, by its node's clock. */
+  restartedAt?: number;
+  /** It has crashed again and again, so that it counts as failing meanwhile. */
+  isLoop?: true;
 }
 
 /** What the rules need to know besides the objects. */
@@ -45,17 +62,29 @@ export const failing = (reason: string, message: string): CheckResult => ({
   ready: 0,
 });
 
+export const indirect = (result: CheckResult): CheckResult => ({ ...result, isIndirect: true });
+
 /** The reason of what is merely on its way. Any other reason tells more. */
 export const STARTING = "Starting";
 
-function rank({ state, reason }: CheckResult): number {
-  if (state === "starting") return reason === STARTING ? 2 : 1;
-  return state === "failing" ? 0 : 3;
+function rank({ state, reason, isIndirect }: CheckResult): number {
+  if (state === "starting") return (reason === STARTING ? 3 : 2) + (isIndirect ? 2 : 0);
+  return state === "failing" ? Number(!!isIndirect) : 6;
 }
 
-/** The first of the most telling. */
+/** The first of the most telling. Where all are current, it has the longest of their probations. */
 export function worst(results: readonly CheckResult[]): CheckResult {
-  return results.reduce((found, each) => (rank(each) < rank(found) ? each : found), current(0));
+  const found = results.reduce((found, each) => (rank(each) < rank(found) ? each : found), current(0));
+  const all = found.state === "current" ? results.flatMap(({ probation }) => probation ?? []) : [];
+  const weight = ({ ms, restartedAt }: Probation): number => ms * (restartedAt === undefined ? 1 : 1e3);
+  const [longest] = all.toSorted((a, b) => weight(b) - weight(a));
+  if (!longest) return found;
+  const of = digest(all.map((each) => each.of).sort(), 10);
+  return { ...found, probation: { ...longest, of, ms: Math.max(...all.map(({ ms }) => ms)) } };
+}
+
+export function nameOf({ kind, metadata }: KubeObject): string {
+  return describe({ kind, ...metadata });
 }
 
 /** The client library types times as dates, though they arrive as strings. */

@@ -1,25 +1,24 @@
 // The health of Deployments, StatefulSets and Jobs.
 
 import type { V1Deployment, V1Job, V1ReplicaSet, V1StatefulSet } from "@kubernetes/client-node";
-import { conditionOf, describe, type KubeObject } from "../../api/object.ts";
+import { conditionOf, type KubeObject } from "../../api/object.ts";
+import { withoutPodName } from "./events.ts";
 import { checkPod, type Pod } from "./pod.ts";
-import { checkReplicas } from "./replicas.ts";
+import { checkReplicas, refusedPods } from "./replicas.ts";
 import {
   type CheckContext,
   type CheckResult,
   current,
   failing,
   type Live,
+  nameOf,
   STARTING,
   starting,
   worst,
 } from "./result.ts";
 
+export const JOB_FAILED = "JobFailed";
 const REVISION = "deployment.kubernetes.io/revision";
-
-export function nameOf({ kind, metadata }: KubeObject): string {
-  return describe({ kind, ...metadata });
-}
 
 export function isOwnedBy(object: KubeObject, owner: KubeObject): boolean {
   return object.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
@@ -49,9 +48,7 @@ export function checkDeployment(
       pods: pods?.filter((pod) => owned?.some((replicaSet) => isOwnedBy(pod, replicaSet)) ?? true),
       counts: (pod) => !!spec?.paused || (newest?.some((replicaSet) => isOwnedBy(pod, replicaSet)) ?? true),
       blocker:
-        blocked?.status === "True"
-          ? starting(blocked.reason ?? "FailedCreate", `${name}: ${blocked.message}`)
-          : undefined,
+        blocked?.status === "True" ? refusedPods(name, withoutPodName(blocked.message ?? ""), replicas > 0) : undefined,
     },
     context,
   );
@@ -84,10 +81,12 @@ export function checkJob(job: Live<V1Job>, pods: readonly Pod[] | undefined, now
   if (conditionOf(job.status, "Complete")?.status === "True" || job.spec?.suspend) return current();
   const own = (pods ?? []).filter((pod) => isOwnedBy(pod, job));
   const trouble = worst(own.map((pod) => checkPod(pod, now)));
-  const failed = conditionOf(job.status, "Failed");
-  if (failed?.status === "True") {
+  const failed = ["Failed", "FailureTarget"]
+    .map((type) => conditionOf(job.status, type))
+    .find((each) => each?.status === "True");
+  if (failed) {
     const detail = trouble.state === "failing" ? trouble.message : failed.message;
-    return failing("JobFailed", `${nameOf(job)} failed (${failed.reason}): ${detail}`);
+    return failing(JOB_FAILED, `${nameOf(job)} failed (${failed.reason}): ${detail}`);
   }
   const result = trouble.state === "current" ? starting(STARTING, `${nameOf(job)} has not finished`) : trouble;
   return { ...result, ready: job.status?.succeeded ?? 0 };

@@ -19,6 +19,7 @@ export interface Entry {
 
 const UNWRITTEN = new Map([
   ["stale", " [not written: it had changed, so Tender looked again]"],
+  ["skipped", " [not sent: its object could not be made]"],
   ["refused", " [not written: the cluster refused it]"],
 ]);
 

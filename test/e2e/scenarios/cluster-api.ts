@@ -32,8 +32,9 @@ export const clusterApi: Scenarios = {
     await fixture.apply(
       capi.kind,
       "one",
-      { status: { conditions: [{ type: "ControlPlaneInitialized", status: "True" }] } },
-      discover,
+      // Cluster API writes this condition once, so after any edit it is about an earlier generation.
+      { status: { conditions: [{ type: "ControlPlaneInitialized", status: "True", observedGeneration: 1 }] } },
+      { ...discover, "app.kubernetes.io/instance": "fleet", "kustomize.toolkit.fluxcd.io/name": "fleet" },
     );
     await fixture.untilAddon("one-cni", "Available");
     await eventually(async () => {

@@ -104,10 +104,12 @@ export const healing: Scenarios = {
       await eventually(async () =>
         expect((await fixture.release("csi")).status.history).toMatchObject([{ version: 1, status: "deployed" }]),
       );
-      expect(await plain.tender("check", "csi")).toMatchObject({
-        code: 1,
-        stdout: containing("uninstalled and reinstalled"),
-      });
+      await eventually(async () =>
+        expect(await plain.tender("check", "csi")).toMatchObject({
+          code: 1,
+          stdout: containing("uninstalled and reinstalled"),
+        }),
+      );
 
       await plain.slow("stopped", { ...looping, values: { envSecret: "later" } });
       await plain.until("stopped", "Remediated");
@@ -160,20 +162,19 @@ export const healing: Scenarios = {
     });
   },
 
-  "Tender's own release is retried as soon as its slow hook ends, and its Addon keeps the hook's name": async (
-    fixture,
-  ) => {
+  "Tender's own release is retried as soon as its slow hook ends, and that hook is not run again": async (fixture) => {
     const extra = [job("db-seed", "slow", { annotations: { "helm.sh/hook": "post-install" } })];
     await fixture.cluster("one", "b");
     await fixture.blueprint([fixture.addon("db", { timeout: "4s", values: { extra } })]);
     await fixture.untilAddon("one-db", { phase: "Unhealthy", reason: "InstallFailed" });
+    const { uid } = (await fixture.onTarget("b", kinds.job, "db-seed")).metadata;
     await fixture.behave("b", "db-seed", "ok");
     await fixture.untilAddon("one-db", "Available");
     expect((await fixture.events(kinds.helmRelease, "one-db"))[0]).toMatchObject({
       reason: "Nudged",
       message: containing("runs no post-install hook"),
     });
-    await fixture.untilCondition(kinds.addon, "one-db", "InstallHookFailed", { message: containing("db-seed") });
+    expect((await fixture.onTarget("b", kinds.job, "db-seed")).metadata.uid).toBe(uid);
   },
 
   "a webhook that stays down gets bounded attempts and Secrets, and then a person": async (fixture) => {

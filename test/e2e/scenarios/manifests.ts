@@ -24,7 +24,11 @@ export const workload = (kind: string, name: string, behaviour = "ok", container
     selector: { matchLabels: { app: name } },
     template: {
       metadata: { labels: { app: name } },
-      spec: { containers: [{ name: "main", image: image(behaviour), ...container }] },
+      spec: {
+        containers: [
+          { name: "main", image: image(behaviour), readinessProbe: { tcpSocket: { port: 80 } }, ...container },
+        ],
+      },
     },
   },
 });

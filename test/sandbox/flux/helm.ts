@@ -1,7 +1,7 @@
 // The real helm, and its storage, for one release on its target.
+import assert from "node:assert";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { parseTarGzip } from "nanotar";
 import { kinds } from "../../../lib/api/kinds.ts";
@@ -11,9 +11,11 @@ import { originLabels } from "../../../lib/flux/inventory.ts";
 import { digest } from "../../../lib/util/digest.ts";
 import { parseYaml } from "../../../lib/util/yaml.ts";
 import type { TestEnv } from "../control-plane.ts";
-import { run } from "../processes.ts";
+import { eventually, run } from "../processes.ts";
 
 export const configDigest = (values) => `sha256:${digest(values ?? {}, 64)}`;
+
+export const artifactFile = ({ folder }: TestEnv, { path }) => join(folder, "artifacts", path);
 
 export function helmFor(
   testEnv: TestEnv,
@@ -63,20 +65,30 @@ export function helmFor(
   }
 
   const chartArgs = (artifact, values) => [
-    ...[fileURLToPath(artifact.url), "--values", file("values.json", JSON.stringify(values))],
+    ...[artifactFile(testEnv, artifact), "--values", file("values.json", JSON.stringify(values))],
     ...["--post-renderer", "origin-labels", "--take-ownership", "--force-conflicts"],
     // Server-side apply refuses unknown fields anyway, and the schemas are costly to serve.
     "--disable-openapi-validation",
   ];
   const historyMax = `--history-max=${release.spec.maxHistory ?? 5}`;
 
+  /** As from Flux 2.8, any policy but Skip overwrites, and the CRDs are waited for only where the pods are. */
+  async function act(action: string, artifact, values, flags: string[]) {
+    const { crds: policy, disableWait } = release.spec[action] ?? {};
+    const crds = policy === "Skip" ? [] : await crdsOf(artifactFile(testEnv, artifact));
+    for (const crd of crds) await target.client.apply(crd, "anything");
+    for (const { spec } of disableWait ? [] : crds) {
+      const { name } = spec.versions.find(({ served }) => served);
+      const kind = { apiVersion: `${spec.group}/${name}`, kind: spec.names.kind };
+      await eventually(async () => assert(await target.client.serves(kind)));
+    }
+    return helm(action, [...chartArgs(artifact, values), "--skip-crds", ...flags]);
+  }
+
   return {
     install: (artifact, values) =>
-      helm("install", [
-        ...chartArgs(artifact, values),
-        ...(release.spec.install?.createNamespace ? ["--create-namespace"] : []),
-      ]),
-    upgrade: (artifact, values) => helm("upgrade", [...chartArgs(artifact, values), "--reset-values", historyMax]),
+      act("install", artifact, values, release.spec.install?.createNamespace ? ["--create-namespace"] : []),
+    upgrade: (artifact, values) => act("upgrade", artifact, values, ["--reset-values", historyMax]),
     rollback: (version: number) => helm("rollback", [String(version), "--force-conflicts", historyMax]),
     uninstall: () => helm("uninstall", ["--ignore-not-found"]),
 
@@ -93,7 +105,10 @@ export function helmFor(
 
     /** Flux lists all of the chart's crds folders too, whatever it did with them. */
     async inventoryOf({ manifest }, artifact) {
-      const objects = [...(await crdsOf(artifact)), ...parseYaml(manifest ?? "").map(({ data }) => data)];
+      const objects = [
+        ...(await crdsOf(artifactFile(testEnv, artifact))),
+        ...parseYaml(manifest ?? "").map(({ data }) => data),
+      ];
       const entries = objects.map(async (data) => {
         const isNamespaced = (await target.client.resourceOf(data))?.namespaced;
         const namespace = data.metadata.namespace ?? (isNamespaced ? targetNamespace : "");
@@ -140,8 +155,8 @@ export function snapshotOf(record, action?: string) {
   };
 }
 
-async function crdsOf(artifact) {
-  const files = await parseTarGzip(readFileSync(fileURLToPath(artifact.url)));
+async function crdsOf(archive: string) {
+  const files = await parseTarGzip(readFileSync(archive));
   return files
     .filter(({ name }) => /^[^/]+(\/charts\/[^/]+)*\/crds\/.*\.(ya?ml|json)$/.test(name))
     .flatMap(({ text }) => parseYaml(text).map(({ data }) => data));

@@ -52,7 +52,7 @@ export async function installFluxCrds(testEnv: TestEnv, { client }: ControlPlane
 export async function startFlux(testEnv: TestEnv, hub: ControlPlane): Promise<void> {
   await installFluxCrds(testEnv, hub);
   if (!isRealFlux) {
-    startSourceController(testEnv, hub.client);
+    await startSourceController(testEnv, hub.client);
     return startHelmController(testEnv, hub);
   }
   const storage = `127.0.0.1:${await freePort()}`;

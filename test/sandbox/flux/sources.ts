@@ -1,16 +1,20 @@
 // Stands in for source-controller, for HelmRepositories and the HelmCharts that come from them.
+
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { maxSatisfying } from "semver";
 import { parse } from "yaml";
 import { durationMs } from "../../../lib/api/fields.ts";
 import { kinds } from "../../../lib/api/kinds.ts";
 import { listWatch } from "../../../lib/kube/list-watch.ts";
+import { listen } from "../charts.ts";
 import type { TestEnv } from "../control-plane.ts";
 import { controlLoop, keyOf, now, refAt } from "../loop.ts";
 import { run } from "../processes.ts";
+import { artifactFile } from "./helm.ts";
 import { onNewIntent, Status, UNSHARDED } from "./status.ts";
 
 class Failure extends Error {
@@ -21,13 +25,20 @@ class Failure extends Error {
   }
 }
 
-export function startSourceController(testEnv: TestEnv, client): void {
+export async function startSourceController(testEnv: TestEnv, client): Promise<void> {
   const { signal } = testEnv;
+  const storage = createServer(({ url }, response) =>
+    readFile(artifactFile(testEnv, { path: new URL(url, "http://storage").pathname })).then(
+      (content) => response.end(content),
+      () => response.writeHead(404).end(),
+    ),
+  );
+  const port = await listen(storage, signal);
   const indexes = new Map<string, { entries: Record<string, { version: string; urls: string[] }[]> }>();
 
   function store(object, name: string, content: Buffer, revision?: string) {
     const path = join(object.kind.toLowerCase(), keyOf(object), name);
-    const file = join(testEnv.folder, "artifacts", path);
+    const file = artifactFile(testEnv, { path });
     mkdirSync(join(file, ".."), { recursive: true });
     writeFileSync(file, content);
     const digest = `sha256:${createHash("sha256").update(content).digest("hex")}`;
@@ -36,7 +47,7 @@ export function startSourceController(testEnv: TestEnv, client): void {
       ? old
       : {
           path,
-          url: pathToFileURL(file).href,
+          url: `http://127.0.0.1:${port}/${path}`,
           revision: revision ?? digest,
           digest,
           size: content.length,

@@ -50,7 +50,7 @@ export function planRollout(input: RolloutInput, now: number): RolloutPlan {
   const { index, blocker } = firstOpenStage(members, stages, { ...input, isSkipped }, now);
   const lastOpen = blocker?.state === "AwaitingPromotion" ? index - 1 : index;
   const waiting = members.filter((member) => !hasRevision(member, desired) && member.stage <= lastOpen);
-  const due = waiting.filter((member) => member.standing !== "unknown" && !opensAt.has(member) && !isLeftOut(member));
+  const due = waiting.filter((member) => hasSpoken(member) && !opensAt.has(member) && !isLeftOut(member));
   const { ready, closed } = withinWindows(due, input, now);
 
   const nextOpening = waiting.reduce(
@@ -112,6 +112,11 @@ function failuresOf(members: readonly Member[], { desired }: Goal): Member[] {
   const passed = updated.filter(({ admission, proof }) => isOnTrial(admission) && proof?.hasPassed && proof.proved);
   const lost = passed.filter(({ proof }) => proof?.state === "Lost");
   return lost.length * 2 > passed.length ? [...failed, ...lost] : failed;
+}
+
+/** One that has only just been assigned may be about to say that it is gated, and would then keep a slot for ever. */
+function hasSpoken({ standing, assigned, admission, report }: Member): boolean {
+  return standing !== "unknown" && (!assigned || report?.revision === assigned || isOnTrial(admission));
 }
 
 /** It is gated, suspended or unreachable. */

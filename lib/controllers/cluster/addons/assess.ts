@@ -6,9 +6,9 @@ import type { PhaseStatus } from "../../../api/status.ts";
 import type { AddonView, ClusterSnapshot } from "../snapshot.ts";
 import { type Assessment, type Blocker, type DecisionContext, revisionRef, unchanged } from "./assessment.ts";
 import { conflictBlocker, writeErrorBlocker } from "./conflicts.ts";
-import { addonHealthOf } from "./health.ts";
+import { crdConflictBlocker } from "./crd-conflicts.ts";
 import { assessManifest, manifestHealth } from "./manifest/assess.ts";
-import { assessRelease } from "./release/assess.ts";
+import { assessRelease, releaseHealth } from "./release/assess.ts";
 import { assessRemoval, assessReplacement } from "./removal/assess.ts";
 
 /** Each wanted addon is assessed after those that it needs, and those that leave after all of them. */
@@ -27,8 +27,8 @@ export function assessAddons(context: DecisionContext): Assessment[] {
 }
 
 /** The health of what runs now, before any write of this decision. */
-export function healthOf(addon: AddonView, { now }: DecisionContext): Assessment["health"] {
-  return addon.observed ? addonHealthOf(addon.observed, addon.record?.status?.health, now) : manifestHealth(addon, now);
+export function healthOf(addon: AddonView, context: DecisionContext): Assessment["health"] {
+  return addon.observed ? releaseHealth(addon, addon.observed, context).health : manifestHealth(addon, context.now);
 }
 
 function assessDesired(addon: AddonView, needs: readonly Assessment[], context: DecisionContext): Assessment {
@@ -37,7 +37,9 @@ function assessDesired(addon: AddonView, needs: readonly Assessment[], context: 
   const health = healthOf(addon, context);
   const { problem, release, manifest } = desired ?? {};
   const stop = hardBlockerOf(addon, snapshot);
-  const isUpToDate = observed ? observed.isUpToDate : !!installed && installed.digest === manifest?.digest;
+  const isUpToDate = observed
+    ? observed.isUpToDate || !!observed.needsOnlySettings
+    : !!installed && installed.digest === manifest?.digest;
   if (stop) return { ...unchanged(addon, stop, health), isCurrent: isUpToDate && !problem };
   if ((manifest && observed) || (release && installed)) return assessReplacement(addon, health, context);
 
@@ -45,6 +47,7 @@ function assessDesired(addon: AddonView, needs: readonly Assessment[], context: 
     snapshot.gate ??
     (release && snapshot.chartGate) ??
     revisionBlocker(addon, context) ??
+    crdConflictBlocker(addon, snapshot.addons) ??
     dependencyBlocker(needs, !!(observed ?? installed ?? addon.predecessor));
   if (release) return assessRelease(addon, { release, health, precedingBlocker }, context);
   return manifest

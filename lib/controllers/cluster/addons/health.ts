@@ -10,6 +10,7 @@ import type { CheckOptions } from "../../../target/health/checker.ts";
 import type { HealthReport } from "../../../target/health/release.ts";
 import { STARTING } from "../../../target/health/result.ts";
 import type { RunningAddon } from "../snapshot.ts";
+import { probationEnd, withProbation } from "./probation.ts";
 
 export const APPLYING: Trouble = { reason: "Applying", message: "Flux is applying the release" };
 
@@ -29,18 +30,35 @@ export function checkOptionsFor(
   digest: string,
   { now, isInRollout }: { now: number; isInRollout: boolean },
 ): CheckOptions {
-  const wasAvailable = health?.digest === digest && health.phase === "Available";
-  return { now, allowsScaling: wasAvailable, trustsCounts: wasAvailable && !isInRollout };
+  const before = health?.digest === digest ? health : undefined;
+  const wasAvailable = before?.phase === "Available";
+  return {
+    now,
+    allowsScaling: wasAvailable,
+    trustsCounts: wasAvailable && !isInRollout,
+    failedJobs: before?.failedJobs,
+  };
 }
 
-/** How the running release is doing. What was known of an earlier spec does not count. */
-export function addonHealthOf(observed: RunningAddon, previous: Health | undefined, now: number): Health {
-  const before = previous?.digest === observed.digest ? previous : undefined;
-  const { progress, scaling, ...phaseStatus } = check(observed, before, now);
+/**
+ * How the running release is doing. What was known of an earlier spec does not count. `overrule` may put another phase
+ * in place of the one that Flux and the target show.
+ */
+export function addonHealthOf(
+  given: RunningAddon,
+  previous: Health | undefined,
+  now: number,
+  overrule?: (found: PhaseStatus) => PhaseStatus | undefined,
+): Health {
+  const before = previous?.digest === given.digest ? previous : undefined;
+  const { observed, probation } = withProbation(asReleased(given, before), before, now);
+  const { progress, scaling, ...found } = check(observed, before, now);
+  const phaseStatus = overrule?.(found) ?? found;
   const pods = observed.targetState.healthReport;
   const isAvailable = phaseStatus.phase === "Available";
   // A pod between two crashes is not failing at that moment, so only progress ends the count.
-  const isStanding = progress ? progress.at === before?.progress?.at : pods?.state === "failing";
+  const isFailing = pods?.state === "failing" && !pods.isIndirect;
+  const isStanding = progress ? progress.at === before?.progress?.at : isFailing;
   const stillFailing = isStanding ? before?.failingSince : undefined;
   return {
     ...phaseStatus,
@@ -48,14 +66,26 @@ export function addonHealthOf(observed: RunningAddon, previous: Health | undefin
     digest: observed.digest,
     wasAvailable: isAvailable || (before?.wasAvailable ?? false),
     progress,
-    failingSince: stillFailing ?? (pods?.state === "failing" ? new Date(now).toISOString() : undefined),
+    failingSince: stillFailing ?? (isFailing ? new Date(now).toISOString() : undefined),
     restarts: pods?.restarts ?? before?.restarts,
     scaling,
+    probation: isAvailable ? undefined : probation,
+    failedJobs: pods
+      ? pods.failedJobs?.map((job) => ({ ...job, message: statusMessage(job.message) }))
+      : before?.failedJobs,
   };
 }
 
-/** When it turns Unhealthy unless something moves. */
-export function deadlineOf({ phase, progress }: Health, timeout: string): number | undefined {
+/** A new setting of Helm's actions sends Flux on a pass, which changes nothing that is Available. */
+function asReleased(observed: RunningAddon, before: Health | undefined): RunningAddon {
+  const { state, isRunningAction } = observed;
+  const isIdlePass = state.is === "pending" && !state.trouble && isRunningAction === false;
+  return isIdlePass && before?.phase === "Available" ? { ...observed, state: { is: "applied" } } : observed;
+}
+
+/** When its phase changes if nothing moves: it has lasted long enough, or it has timed out. */
+export function deadlineOf({ phase, progress, probation }: Health, timeout: string, now: number): number | undefined {
+  if (probation?.of && probationEnd(probation) > now) return probationEnd(probation);
   return phase === "Progressing" && progress ? Date.parse(progress.at) + durationMs(timeout) : undefined;
 }
 
@@ -134,6 +164,8 @@ function unsettled(
   const isFailing = pods?.state === "failing";
 
   if (isFailing && before?.wasAvailable) return { ...unhealthy(reason, message), progress };
+  // Pods that are up, and only have to stay up, are in time.
+  if (isApplied && pods?.probation && !isFailing) return { ...progressing(reason, message), progress };
   if (now - Date.parse(progress.at) >= durationMs(observed.timeout))
     return { ...timedOut(observed, { reason, message }), progress };
   // Only progress ends Unhealthy. A pod between two crashes, or Flux between two retries, is not progress.

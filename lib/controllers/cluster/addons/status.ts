@@ -8,12 +8,12 @@ import { conditionOf, describe } from "../../../api/object.ts";
 import type { ExtraCondition } from "../../../api/status.ts";
 import type { Action } from "../../../engine/contract/reconciler.ts";
 import { commonStatusOf, statusWrite } from "../../../engine/contract/status.ts";
-import { classify, helmsWords } from "../../../flux/helm-errors.ts";
 import { asStored, contains } from "../../../util/data.ts";
 import { someOf } from "../../../util/strings.ts";
-import type { AddonView, ClusterSnapshot, ObservedRelease, RunningAddon } from "../snapshot.ts";
+import type { AddonView, ClusterSnapshot, RunningAddon } from "../snapshot.ts";
 import { type Assessment, addonRef } from "./assessment.ts";
 import { failingSource, sourceTrouble } from "./conflicts.ts";
+import { crdConflictsOf } from "./crd-conflicts.ts";
 
 type Cluster = ClusterSnapshot["cluster"];
 
@@ -25,7 +25,7 @@ export function addonWrites(
 ): { object: Action[]; status: Action[] } {
   const { cluster } = snapshot;
   const { addon, health, root } = assessment;
-  const { record, observed } = addon;
+  const { record } = addon;
   if (addon.taken?.addonToo) return { object: [], status: [] };
   const ref = addonRef(addon, snapshot);
   if (assessment.isGone)
@@ -45,15 +45,21 @@ export function addonWrites(
     status: record?.status,
   };
   const status: AddonStatus = {
-    ...commonStatusOf(subject, assessment, conditionsOf(addon, cluster), now),
+    ...commonStatusOf(subject, assessment, [...conditionsOf(addon, cluster), ...chartConditions(addon, snapshot)], now),
     root: root?.addon.name,
-    version: observed?.chartVersion,
+    version: versionOf(assessment),
     health,
   };
   return {
     object: isUpToDate ? [] : [{ do: "apply", ref, body, precondition: record?.version }],
     status: statusWrite(subject, status),
   };
+}
+
+/** It also tells that an install was seen to succeed, so it waits until a doubt about the hooks is on record. */
+function versionOf({ addon: { observed, record }, health }: Assessment): string | undefined {
+  const isInDoubt = observed?.installHooks?.isRecorded === false && health?.phase !== "Available";
+  return observed && ((isInDoubt ? undefined : observed.chartVersion) ?? record?.status?.version);
 }
 
 /**
@@ -79,7 +85,7 @@ function specOf({ addon: { name, desired, record }, manifest }: Assessment, clus
 }
 
 function conditionsOf(
-  { name, desired, observed, installed, record, removalReason }: AddonView,
+  { name, desired, observed, installed, removalReason }: AddonView,
   cluster: Cluster,
 ): ExtraCondition[] {
   const extraConditions = [...(desired?.extraConditions ?? [])];
@@ -105,7 +111,7 @@ function conditionsOf(
       message: `drift is not corrected: ${desired?.sourceField}.url: ${failure.message}`,
     });
   }
-  if (observed) return [...extraConditions, ...releaseConditions(observed), ...hookCondition(observed, record)];
+  if (observed) return [...extraConditions, ...releaseConditions(observed)];
   return installed
     ? [...extraConditions, ...releaseConditions({ ...installed, state: { is: "applied" } })]
     : extraConditions;
@@ -146,19 +152,20 @@ function releaseConditions({
   return extraConditions;
 }
 
-/** Flux retries a failed install by an upgrade, which runs none of the install's hooks. Only a reinstall would. */
-function hookCondition(
-  { state, targetState, revision }: ObservedRelease,
-  record: AddonView["record"],
-): ExtraCondition[] {
-  const type = "InstallHookFailed";
-  const earlier = conditionOf(record?.status, type);
-  const isHookFailure =
-    state.is === "failed" && state.trouble.reason === "InstallFailed" && classify(state.trouble.message).is === "hook";
-  const isReinstalled = state.is === "applied" && revision <= 1;
-  if (earlier && !isReinstalled) return [{ type, reason: earlier.reason, message: earlier.message }];
-  if (!isHookFailure) return [];
-  const hook = targetState.healthReport?.hook?.state === "current" ? undefined : targetState.healthReport?.hook;
-  const message = `${hook?.message ?? helmsWords(state.trouble.message)}. A retry is an upgrade and runs no install hook: check that its work is done`;
-  return [{ type, reason: "HookFailed", message }];
+function chartConditions(addon: AddonView, { addons }: ClusterSnapshot): ExtraCondition[] {
+  const { desired, observed, record } = addon;
+  const failure = desired?.release?.inspectionFailure;
+  const [conflict] = crdConflictsOf(addon, addons);
+  // Version 0.1.0 left such an addon Available with this note, and it stays so until the release is installed anew.
+  const noted =
+    (observed?.revision ?? 0) > 1 && !observed?.installHooks && conditionOf(record?.status, "InstallHookFailed");
+  return [
+    failure && {
+      type: "ChartNotInspected",
+      reason: "ArtifactUnavailable",
+      message: `Tender cannot see whether the chart has hooks, so Flux is told to wait for the pods: ${failure}`,
+    },
+    conflict && { type: "CrdConflict", reason: "Conflict", message: conflict.message },
+    noted && { type: noted.type, reason: noted.reason, message: noted.message },
+  ].flatMap((condition) => condition || []);
 }

@@ -38,6 +38,7 @@ export const CAUSES = {
   KindNotServed: poll,
   Locked: wait,
   Cleared: retry,
+  StaleFailure: { ...retry, attempts: 1 },
   Unknown: { ...retry, attempts: CAUTIOUS_ATTEMPTS },
 
   TemplateError: person,

@@ -1,9 +1,10 @@
 // Names the one cause of a release's state, from the evidence alone.
+import { hookProgressOf, vouchCommand } from "../../../api/install-hooks.ts";
 import { conditionOf } from "../../../api/object.ts";
 import { timestamp } from "../../../engine/contract/status.ts";
 import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import { helmsWords } from "../../../flux/helm-errors.ts";
-import { fluxWaitsForPods, isUnseen, runningAction } from "../../../flux/release-state.ts";
+import { fluxWaitsForPods, hasStaleFailure, isUnseen, runningAction } from "../../../flux/release-state.ts";
 import { FLUX_FINALIZER } from "../../../flux/types.ts";
 import { timeOf } from "../../../target/health/result.ts";
 import { someOf } from "../../../util/strings.ts";
@@ -35,6 +36,8 @@ export function diagnose(evidence: Evidence, now: number): Diagnosis {
   const unmet = unmetPrerequisite(release);
   if (unmet) return diagnosePrerequisite(evidence, unmet);
   if (isReadyForFlux(release)) return ready(evidence);
+
+  if (hasStaleFailure(release)) return staleFailure(release);
 
   const running = runningAction(release);
   if (running && now - running.since >= maxWaitMs(release)) return overdue(evidence, running.action);
@@ -117,7 +120,22 @@ function unseen({ release, workersHeldBy }: Evidence, now: number): Diagnosis {
   };
 }
 
+function staleFailure(release: TrimmedRelease): Diagnosis {
+  return {
+    cause: "StaleFailure",
+    summary: "The change that failed was reverted, and this Flux keeps its error until Helm runs again.",
+    advice: forceAdvice(release),
+  };
+}
+
 function ready({ release, pods }: Evidence): Diagnosis {
+  const hooks = hookProgressOf(release.metadata);
+  if (hooks && (hooks.failures > 0 || !pods || pods.state === "current"))
+    return {
+      cause: hooks.failures > 0 ? "HookFailed" : "HookRunning",
+      summary: "Flux says Ready, but its install failed, and its install hooks have not succeeded since.",
+      advice: `Tender runs them, and the Addon says how that goes. If their work is done, run \`${vouchCommand(release.metadata)}\`.`,
+    };
   if (!pods || pods.state === "current") {
     const unchecked =
       pods || fluxWaitsForPods(release) ? "" : " Flux did not wait for its pods, and they could not be read.";

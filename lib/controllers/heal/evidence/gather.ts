@@ -1,12 +1,14 @@
 // Reads the evidence around one release: its sources, its pods, and whatever its error names.
+
 import { kinds } from "../../../api/kinds.ts";
-import { fullName, type KubeObject, versionOf } from "../../../api/object.ts";
+import { fullName, versionOf } from "../../../api/object.ts";
 import { classify } from "../../../flux/helm-errors.ts";
 import { SourceReader } from "../../../flux/source-reader.ts";
 import { type SourceId, sourceOf, sourceState, upstreamOf } from "../../../flux/source-state.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { ApiError, orUnknown, type Reader, UnreachableError } from "../../../kube/reader.ts";
-import { checkRelease, type HealthReport } from "../../../target/health/release.ts";
+import { hasEndpoints } from "../../../target/health/endpoints.ts";
+import { checkRelease, type HealthReport, withoutMemory } from "../../../target/health/release.ts";
 import type { Target } from "../../../target/target.ts";
 import { own } from "../../../util/data.ts";
 import { type ReleaseIndex, waitsForDependencies } from "../diagnose/dependencies.ts";
@@ -129,7 +131,7 @@ async function gatherPods(
     checkRelease(target, release, { now, trustsCounts: wasAvailable }),
   );
   // What could be read may still show a fault. It cannot show that there is none.
-  return pods?.blind && pods.state === "current" && !pods.hook ? undefined : pods;
+  return !pods || (pods.blind && pods.state === "current" && !pods.hook) ? undefined : withoutMemory(pods, now);
 }
 
 async function prerequisiteCleared(
@@ -171,12 +173,5 @@ async function failureCleared(evidenceSource: EvidenceSource, release: HelmRelea
   }
   const service = failure.is === "webhook" ? failure.service : undefined;
   if (!service) return undefined;
-  return onTarget(evidenceSource, release, async (target) => {
-    type Slice = KubeObject & { endpoints?: { conditions?: { ready?: boolean } }[] };
-    const slices = await target.list<Slice>(kinds.endpointSlice, {
-      namespace: service.namespace,
-      labelSelector: `kubernetes.io/service-name=${service.name}`,
-    });
-    return slices.some(({ endpoints }) => endpoints?.some(({ conditions }) => conditions?.ready !== false));
-  });
+  return onTarget(evidenceSource, release, (target) => hasEndpoints(target, service));
 }

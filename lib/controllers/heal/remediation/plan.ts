@@ -119,7 +119,8 @@ class RemediationPlanner {
       rule.response === "NudgeSource"
         ? [this.#evidence.upstream, this.#evidence.source].find((each) => each?.trouble)
         : undefined;
-    const needsForce = cause === "ActionOverdue" || (!unmetPrerequisite(release) && hasGivenUp(release));
+    const needsForce =
+      cause === "ActionOverdue" || cause === "StaleFailure" || (!unmetPrerequisite(release) && hasGivenUp(release));
     const blocker = this.#blocker(needsForce, source);
     if (blocker) return blocker;
 

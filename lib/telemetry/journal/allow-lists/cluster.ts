@@ -35,13 +35,15 @@ const addon = {
     release: {
       digest: "keep",
       identity,
+      crds: keep("name", "kind", "spec"),
+      inspectionFailure: "sentence",
       chart: sourceState,
       upstream: sourceState,
       range: { ...keep("annotation", "newest"), chart: sourceState, upstream: sourceState },
     },
     manifest: {
       ...keep("digest", "namespace", "keepsDrift", "timeout", "unserved", "local"),
-      objects: { ...keep("content", "body", "drifted", "isImplied"), ref, version },
+      objects: { ...keep("content", "crdSpec", "body", "drifted", "isImplied"), ref, version },
       failure: { message: "sentence", isInvalid: "keep" },
       accessError: storedAs("obstacle", phaseStatus),
       toPin: keep("annotation", "digest"),
@@ -57,6 +59,18 @@ const addon = {
     version,
     identity,
     uninstallError: "sentence",
+    needsOnlySettings: "keep",
+    installHooks: {
+      progress: keep("v", "done", "failures", "retriedAt"),
+      isRecorded: "keep",
+      refusal: "sentence",
+      hooks: {
+        ...keep("id", "event", "body", "isRun", "isTemporary"),
+        ref,
+        version,
+        run: { ...trouble, ...keep("state", "createdAt", "isOutdated", "isOfEarlierInstall") },
+      },
+    },
     adoption: { refusal: "keep", managedFields: metadata.managedFields },
   }),
   installed: {

@@ -8,7 +8,7 @@ import { type AllowList, keep, storedAs } from "../redact.ts";
 import { condition, healthReport, metadata, named, ref, sourceState, version } from "./objects.ts";
 
 export const actionPolicy = {
-  ...keep("disableWait", "timeout"),
+  ...keep("disableWait", "disableHooks", "crds", "timeout"),
   strategy: keep("name", "retryInterval"),
   remediation: keep("retries", "remediateLastFailure", "strategy"),
 };
@@ -17,7 +17,7 @@ const release = {
   ...keep("apiVersion", "kind", "touchedAt"),
   metadata,
   spec: {
-    ...keep("releaseName", "targetNamespace", "storageNamespace", "timeout", "suspend"),
+    ...keep("releaseName", "targetNamespace", "storageNamespace", "timeout", "suspend", "serviceAccountName"),
     chart: { spec: { ...keep("chart", "version"), sourceRef: ref } },
     chartRef: ref,
     dependsOn: named,
@@ -29,10 +29,20 @@ const release = {
   status: {
     ...keep("observedGeneration", "lastAttemptedGeneration", "lastAttemptedReleaseAction", "lastHandledReconcileAt"),
     ...keep("failures", "installFailures", "upgradeFailures", "storageNamespace"),
+    ...keep("lastAttemptedRevision", "lastAttemptedConfigDigest"),
     conditions: condition,
     history: {
       ...named,
-      ...keep("version", "status", "chartName", "chartVersion", "firstDeployed", "lastDeployed", "action"),
+      ...keep(
+        "version",
+        "status",
+        "chartName",
+        "chartVersion",
+        "configDigest",
+        "firstDeployed",
+        "lastDeployed",
+        "action",
+      ),
     },
     inventory: { entries: keep("id", "v") },
   },

@@ -49,6 +49,8 @@ export const addonSpec = {
   sources: { ...named, kind: "keep" },
 } satisfies AllowList<AddonSpec>;
 
+const failedJob = { ...named, message: "sentence" } as const;
+
 export const addonStatus = {
   ...commonStatus,
   ...keep("root", "version"),
@@ -56,6 +58,8 @@ export const addonStatus = {
     ...phaseStatus,
     ...keep("digest", "wasAvailable", "failingSince", "restarts"),
     scaling: keep("of", "since"),
+    probation: keep("of", "since", "seconds"),
+    failedJobs: failedJob,
     progress: keep("ready", "at"),
   },
 } satisfies AllowList<AddonStatus>;
@@ -102,7 +106,8 @@ export const sourceState = {
 
 const checkResult = {
   ...trouble,
-  ...keep("state", "ready", "since", "restarts", "silentNodes"),
+  ...keep("state", "ready", "since", "restarts", "silentNodes", "isIndirect"),
+  probation: { ...trouble, ...keep("of", "ms", "restartedAt", "isLoop") },
   scaling: { ...trouble, of: "keep" },
 } satisfies AllowList<CheckResult>;
 
@@ -111,6 +116,7 @@ export const healthReport = {
   ...keep("unchecked", "blind"),
   checked: storedAs("judged", "keep"),
   hook: checkResult,
+  failedJobs: failedJob,
 } satisfies AllowList<HealthReport>;
 
 /** A HelmRepository or HelmChart that Tender makes. */

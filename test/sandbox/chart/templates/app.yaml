@@ -11,6 +11,9 @@ spec:
   containers:
     - name: main
       image: {{ quote .Values.image }}
+      {{- if not .Values.unprobed }}
+      readinessProbe: {tcpSocket: {port: 8080}}
+      {{- end }}
       {{- with .Values.envSecret }}
       envFrom:
         - secretRef: {name: {{ quote . }}}

@@ -2,6 +2,7 @@
 
 import pLimit from "p-limit";
 import { type Addon, applied as appliedSchema } from "../../../../api/addon.ts";
+import type { HealthRules } from "../../../../api/health.ts";
 import { kinds } from "../../../../api/kinds.ts";
 import { ANNOTATIONS, pinAnnotation } from "../../../../api/names.ts";
 import { type KubeObject, type Manifest, type Ref, refOf, versionOf } from "../../../../api/object.ts";
@@ -10,7 +11,7 @@ import type { Reader } from "../../../../kube/reader.ts";
 import type { RenderedManifest } from "../../../../render/manifest.ts";
 import { bodyOf, kindName, objectId } from "../../../../render/manifest-objects.ts";
 import { hasDrifted, isAppliedByTender, withoutOthersFields } from "../../../../target/field-ownership.ts";
-import { HealthChecker, hasHealth, isBuiltIn } from "../../../../target/health/checker.ts";
+import { HealthChecker, isBuiltIn } from "../../../../target/health/checker.ts";
 import { summarise } from "../../../../target/health/release.ts";
 import { type Target, unreadable } from "../../../../target/target.ts";
 import { asStored, parseStored } from "../../../../util/data.ts";
@@ -33,7 +34,7 @@ export interface ManifestContext {
 }
 
 export async function desiredManifestOf(
-  { source, isShared, ...settings }: RenderedManifest,
+  { source, isShared, healthRules: _rules, ...settings }: RenderedManifest,
   { revision, addon }: { revision?: { revision: string; pins?: Record<string, string> }; addon?: Addon },
   context: ManifestContext,
 ): Promise<DesiredManifest> {
@@ -112,6 +113,7 @@ async function compare(
       {
         ref,
         content: digest(body),
+        crdSpec: ref.kind === kinds.crd.kind ? digest(body.spec) : undefined,
         body: digest(sent),
         version: observed && versionOf(observed),
         drifted: !!observed && hasDrifted(body, observed),
@@ -125,7 +127,7 @@ async function compare(
 /** `desired` are the objects that this addon should have now, where that is known. */
 export async function installedManifestOf(
   addon: Addon,
-  desired: readonly DesiredObject[] | undefined,
+  { desired, rules }: { desired?: readonly DesiredObject[]; rules?: HealthRules },
   context: ManifestContext,
 ): Promise<InstalledManifest | undefined> {
   const { target, now } = context;
@@ -142,11 +144,12 @@ export async function installedManifestOf(
   const isCurrent = (ref: Ref): boolean => !desired || desiredIds.has(objectId(ref));
   const checker = new HealthChecker(reader, {
     ...checkOptionsFor(health, manifest.digest, context),
+    rules,
     changedAt: applied ? Date.parse(applied.at) : now,
   });
   const limit = pLimit(PARALLEL_READS);
   try {
-    const checked = manifest.inventory.filter((ref) => hasHealth(ref) && isCurrent(ref));
+    const checked = manifest.inventory.filter((ref) => checker.counts(ref) && isCurrent(ref));
     const spare = manifest.inventory.filter(
       (ref) => !desiredIds.has(objectId(ref)) && !NEVER_PRUNED.some((kind) => objectId(ref).startsWith(kind)),
     );

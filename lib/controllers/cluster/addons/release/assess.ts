@@ -1,4 +1,5 @@
 // Decides whether to write a chart addon's HelmRelease.
+
 import type { Health } from "../../../../api/addon.ts";
 import { describe, refOf } from "../../../../api/object.ts";
 import { phaseStatusOf, progressing, unhealthy, waiting } from "../../../../api/phases.ts";
@@ -20,15 +21,35 @@ import {
   reinstallReason,
   writeErrorBlocker,
 } from "../conflicts.ts";
-import { freshHealth } from "../health.ts";
+import { addonHealthOf, freshHealth } from "../health.ts";
 import { approvalAdvice, heldChange } from "../removal/approval.ts";
 import { orphanWrites, suspendForOrphaning } from "../removal/orphan.ts";
+import { type HookPlan, planInstallHooks } from "./install-hooks.ts";
 
 interface Given {
   release: DesiredRelease;
   health?: Health;
   /** The gate or dependency that it waits for. */
   precedingBlocker?: Blocker;
+}
+
+/** A release is not Available before its install hooks have succeeded. `writes` brings that about. */
+export function releaseHealth(
+  addon: AddonView,
+  observed: ObservedRelease,
+  { snapshot, now, writeErrors }: DecisionContext,
+): { health: Health; writes?: Writes } {
+  const ref = releaseRef(addon, snapshot);
+  const plan = (isUp: boolean): HookPlan =>
+    observed.installHooks ? planInstallHooks(observed.installHooks, { ref, observed, isUp, now, writeErrors }) : {};
+  let writes: Writes | undefined;
+  const health = addonHealthOf(observed, addon.record?.status?.health, now, (found) => {
+    const planned = plan(found.phase === "Available");
+    writes = planned.writes;
+    // A pod that fails says more than a hook that has yet to run.
+    return found.phase === "Unhealthy" && planned.status?.phase !== "Unhealthy" ? undefined : planned.status;
+  });
+  return { health, writes };
 }
 
 export function assessRelease(addon: AddonView, given: Given, context: DecisionContext): Assessment {
@@ -43,8 +64,11 @@ export function assessRelease(addon: AddonView, given: Given, context: DecisionC
   }
   if (observed?.adoption?.refusal) return unchanged(addon, adoptionBlocker(observed.adoption.refusal), undefined);
   const isHandsOff = observed?.state.is === "suspended" || observed?.state.is === "deleting";
-  if (observed && (observed.isUpToDate || isHandsOff))
-    return { ...unchanged(addon, undefined, health), isCurrent: observed.isUpToDate };
+  if (observed && (observed.isUpToDate || observed.needsOnlySettings || isHandsOff)) {
+    const isCurrent = observed.isUpToDate || !!observed.needsOnlySettings;
+    const writes = isHandsOff || context.snapshot.gate ? undefined : upkeepOf(addon, observed, release, context);
+    return { ...unchanged(addon, undefined, health), isCurrent, writes };
+  }
 
   const former = context.snapshot.addons.find(({ name }) => name === addon.predecessor);
   const blocker = blockerOf(addon, former, given, context);
@@ -57,6 +81,17 @@ export function assessRelease(addon: AddonView, given: Given, context: DecisionC
     isCurrent: false,
     writes: writesOf(addon, former, release, context),
   };
+}
+
+/** The writes for a release that is as wanted, none of which causes a Helm action. */
+function upkeepOf(
+  addon: AddonView,
+  observed: ObservedRelease,
+  release: DesiredRelease,
+  context: DecisionContext,
+): Writes | undefined {
+  if (observed.needsOnlySettings && !observed.isRunningAction) return writesOf(addon, undefined, release, context);
+  return observed.installHooks && releaseHealth(addon, observed, context).writes;
 }
 
 function writesOf(
