@@ -102,7 +102,7 @@ describe("a pod", () => {
 
 describe("a Deployment", () => {
   it.each([
-    ["healthy", "current"],
+    ["healthy", "current after 10 s"],
     ["no-wait-pods-starting", "starting Starting"],
     ["image-missing", "failing ImagePullBackOff"],
     ["unschedulable", "failing Unschedulable"],
@@ -146,7 +146,7 @@ describe("a Deployment", () => {
       {},
       { conditions: [{ type: "ReplicaFailure", status: "True", reason: "FailedCreate" }] },
       [],
-      "starting FailedCreate",
+      "failing FailedCreate",
     ],
   ])("%s", (_, spec, status, pods, expected) => {
     expect(
