@@ -31,6 +31,7 @@ export const addonSpec = z.object({
             kind: z.string().describe("Its kind."),
             namespace: z.string().optional().describe("Its namespace."),
             name: z.string().describe("Its name."),
+            origin: z.enum(["Tender", "Other"]).optional().describe("Who created it, where that is known."),
           }),
         )
         .describe("Every object that may have been applied, and is not known to be gone."),
@@ -71,6 +72,7 @@ const health = phaseStatus.extend({
       of: z.string().optional().describe("A digest of what is being watched. Absent while a pod is down."),
       since: time.describe("When Tender first saw it up."),
       seconds: z.int().describe("How long it must last."),
+      message: z.string().describe("Why."),
     })
     .optional()
     .describe("Present while its pods look ready, and must stay up before that counts."),

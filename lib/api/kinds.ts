@@ -17,6 +17,8 @@ export const kinds = {
 
   capiCluster: { apiVersion: "cluster.x-k8s.io/v1beta2", kind: "Cluster" },
 
+  admissionPolicy: { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicy" },
+  admissionPolicyBinding: { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicyBinding" },
   configMap: { apiVersion: "v1", kind: "ConfigMap" },
   controllerRevision: { apiVersion: "apps/v1", kind: "ControllerRevision" },
   crd: { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },

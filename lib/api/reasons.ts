@@ -40,6 +40,8 @@ export const REASONS = {
   FluxOutdated: TRANSIENT,
   RevisionMissing: OPEN_ENDED,
   ClusterDeleted: TRANSIENT,
+  ClusterChanged: FAULT,
+  ClusterRebuilt: TRANSIENT,
   NoBlueprint: ROUTINE,
 
   // What an addon waits for.

@@ -1,6 +1,8 @@
 // Reads the status of Flux's sources.
+
 import { kinds } from "../api/kinds.ts";
 import { conditionOf, type Named, type Ref } from "../api/object.ts";
+import { withoutUrlSecrets } from "../util/secrets.ts";
 import { type Trouble, troubleOf } from "./release-state.ts";
 import type { HelmRelease, Source } from "./types.ts";
 
@@ -64,7 +66,7 @@ export function sourceState({ kind, namespace, name }: SourceId, source: Source 
     name,
     exists: true,
     fetched: isCurrent && !!status?.artifact && !holds("Stalled", "True") && !metadata.deletionTimestamp,
-    trouble: failure && troubleOf(failure),
+    trouble: failure && troubleOf({ ...failure, message: withoutUrlSecrets(failure.message ?? "") }),
     // Helm pushes a chart under its own name.
     chartName: kind === kinds.ociRepository.kind ? source.spec.url?.split("/").at(-1) : status?.observedChartName,
   };

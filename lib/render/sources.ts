@@ -7,6 +7,7 @@ import type { Kind, Manifest } from "../api/object.ts";
 import { orProblem, type Path, ProblemError } from "../api/problem.ts";
 import type { SourceId } from "../flux/source-state.ts";
 import { asStored, type Mapping, own } from "../util/data.ts";
+import { withoutUrlSecrets } from "../util/secrets.ts";
 import { type ChartEntry, type ClusterInput, inOverride, OverrideError } from "./entry.ts";
 import { expandText, hasVariable, type Scope } from "./variables.ts";
 import { isRange } from "./version-ranges.ts";
@@ -97,8 +98,9 @@ function helmChart(
     namespace: string,
     readable: string,
     spec: Mapping,
+    namedBy = spec,
   ): { id: SourceId; manifest: Manifest } => {
-    const name = hashedName(readable, { spec, labels, annotations });
+    const name = hashedName(readable, { spec: namedBy, labels, annotations });
     const metadata = {
       name,
       namespace,
@@ -107,15 +109,21 @@ function helmChart(
     };
     return { id: { kind: kind.kind, namespace, name }, manifest: asStored({ ...kind, metadata, spec }) };
   };
-  const repository = shared(kinds.helmRepository, namespace, url.replace(/^\w+:\/\//, ""), repositorySpec(url, chart));
+  const repositoryAt = (shown: string): ReturnType<typeof shared> =>
+    shared(kinds.helmRepository, namespace, shown.replace(/^\w+:\/\//, ""), repositorySpec(url, chart));
+  const repository = repositoryAt(withoutUrlSecrets(url));
   const upstream = chart.sourceRef ? { namespace: blueprint.namespace, ...chart.sourceRef } : repository.id;
-  const { id, manifest } = shared(kinds.helmChart, upstream.namespace, `${chart.name?.split("/").at(-1)}-${version}`, {
+  const specFrom = (name: string): Mapping => ({
     chart: chart.name,
     version,
-    sourceRef: { kind: upstream.kind, name: upstream.name },
+    sourceRef: { kind: upstream.kind, name },
     interval: "10m",
     ...settings,
   });
+  // Releases name the chart, so its name must not follow what is left out of the repository's.
+  const namedBy = specFrom(chart.sourceRef?.name ?? repositoryAt(url).id.name);
+  const readable = `${chart.name?.split("/").at(-1)}-${version}`;
+  const { id, manifest } = shared(kinds.helmChart, upstream.namespace, readable, specFrom(upstream.name), namedBy);
   return { chart: id, upstream, sources: [...(chart.sourceRef ? [] : [repository.manifest]), manifest] };
 }
 

@@ -16,6 +16,10 @@ export function isAppliedByTender({ metadata }: KubeObject): boolean {
   return metadata.managedFields?.some(isTenders) ?? false;
 }
 
+export function othersFields({ metadata }: KubeObject): Entry[] {
+  return metadata.managedFields?.filter((entry) => !isTenders(entry)) ?? [];
+}
+
 function tracked({ apiVersion: _version, kind: _kind, status: _status, metadata, ...rest }: Manifest): Mapping {
   return {
     ...rest,

@@ -18,7 +18,11 @@ const hook = z.object({
   delete_policies: z.array(z.string()).optional(),
   last_run: z.object({ phase: z.string().optional() }).optional(),
 });
-const record = z.object({ info: z.object({ description: z.string().optional() }), hooks: z.array(hook).default([]) });
+const record = z.object({
+  info: z.object({ description: z.string().optional(), first_deployed: z.string().optional() }),
+  manifest: z.string().default(""),
+  hooks: z.array(hook).default([]),
+});
 
 export type HelmHook = z.infer<typeof hook>;
 
@@ -37,16 +41,22 @@ export async function listHelmRecords(target: Reader, releases: readonly HelmNam
   );
 }
 
-/** One revision's rendered hooks. Undefined if its record is gone, or is not Helm's. */
+/** What one revision rendered. Undefined if its record is gone, or is not Helm's. */
 export async function readHelmRecord(
   target: Reader,
   { storageNamespace: namespace, releaseName }: HelmName,
   revision: number,
-): Promise<{ hooks: HelmHook[]; hasInstalled: boolean } | undefined> {
+): Promise<{ hooks: HelmHook[]; manifest: string; hasInstalled: boolean; firstDeployed: number } | undefined> {
   const name = `sh.helm.release.v1.${releaseName}.v${revision}`;
   const secret = await target.get<{ data?: { release?: string } }>({ ...kinds.secret, namespace, name });
   const parsed = parseStored(record, unpack(secret?.data?.release ?? ""));
-  return parsed && { hooks: parsed.hooks, hasInstalled: parsed.info.description === "Install complete" };
+  if (!parsed) return undefined;
+  const { info, ...rendered } = parsed;
+  return {
+    ...rendered,
+    hasInstalled: info.description === "Install complete",
+    firstDeployed: Date.parse(info.first_deployed ?? ""),
+  };
 }
 
 /** Helm encodes the gzipped JSON once, and the Secret a second time. */

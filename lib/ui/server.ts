@@ -1,4 +1,5 @@
 // The HTTP server of `tender ui`.
+import { createHash, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { createServer, type IncomingMessage, type Server } from "node:http";
@@ -38,10 +39,12 @@ export interface UiOptions {
   /** The folder of the page's files. */
   assets: URL;
   port: number;
+  /** The first part of every path. Whoever lacks it gets nothing. */
+  token: string;
 }
 
 /** Serves the page and its data, on loopback. */
-export async function serveUi({ hubs, journal, assets, port }: UiOptions): Promise<Server> {
+export async function serveUi({ hubs, journal, assets, port, token }: UiOptions): Promise<Server> {
   const started = Date.now();
   const overviews = new LRUCache<string, string>({ max: 1, memoMethod: () => JSON.stringify(overviewOf(hubs)) });
 
@@ -68,6 +71,13 @@ export async function serveUi({ hubs, journal, assets, port }: UiOptions): Promi
       return problem(403, "open it as 127.0.0.1 or localhost");
     if (request.method !== "GET") return problem(405, "it only reads");
     const { pathname, searchParams } = new URL(request.url ?? "", "http://localhost");
+    const given = pathname.split("/")[1] ?? "";
+    return timingSafeEqual(sha256(given), sha256(token))
+      ? route(pathname.slice(given.length + 1), searchParams, request)
+      : problem(403, "open the link that `tender ui` printed");
+  }
+
+  async function route(pathname: string, searchParams: URLSearchParams, request: IncomingMessage): Promise<Answer> {
     if (pathname === "/api/overview") return overview(request);
     if (pathname === "/api/detail") return detail(searchParams);
     const [file, type] = ASSETS.get(pathname) ?? [];
@@ -89,6 +99,10 @@ export async function serveUi({ hubs, journal, assets, port }: UiOptions): Promi
   });
   await once(server.listen(port, "127.0.0.1"), "listening");
   return server;
+}
+
+function sha256(text: string): Buffer {
+  return createHash("sha256").update(text).digest();
 }
 
 function problem(status: number, body: string): Answer {

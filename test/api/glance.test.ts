@@ -56,7 +56,7 @@ it("a further glance in one sweep reads only what is the cluster's own", async (
 
 it("a glance notices a release that is gone, and leaves the write to a careful read", async () => {
   const fixture = await atRest("gone");
-  await fixture.remove(kinds.helmRelease, "one-dns");
+  await fixture.dropRelease("one-dns");
   await eventually(async () => expect(await fixture.glance("first")).toBeUndefined());
   expect(await fixture.list(kinds.helmRelease)).toEqual([]);
 });

@@ -172,7 +172,7 @@ describe("a chart's crds folder", { concurrent: true }, () => {
   const installed = async (group: string) =>
     (await sandbox.tenants.a.client.get({ ...kinds.crd, name: `things.${group}` }))?.spec.names.shortNames[0];
 
-  it("installs with a resource of its kind, is upgraded and never downgraded, and is missed once deleted", async () => {
+  it("installs with a resource of its kind, is upgraded and never downgraded, and is put back once deleted", async () => {
     const thing = { ...customKind("up.test", "Thing").kind, metadata: { name: "one" }, status: { phase: "Ready" } };
     const chart = (version: string) => ({
       name: "operator",
@@ -193,11 +193,9 @@ describe("a chart's crds folder", { concurrent: true }, () => {
     await sandbox.tenants.a.client.delete({ ...kinds.crd, name: "things.up.test" });
     await eventually(async () => {
       await fixture.patch(kinds.targetCluster, "one", { metadata: { labels: { poked: `${Date.now()}` } } });
-      expect((await fixture.get(kinds.addon, "one-operator")).status).toMatchObject({
-        reason: "ObjectMissing",
-        message: containing("things.up.test"),
-      });
+      expect(await fixture.events(kinds.helmRelease, "one-operator")).toMatchObject([{ reason: "PutBack" }]);
     });
+    await eventually(async () => expect(await installed("up.test")).toBe("v200"));
   });
 
   it("conflicts with another version of the CRD, until it is skipped, and then need not be there", async () => {

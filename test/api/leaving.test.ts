@@ -28,9 +28,15 @@ async function eagerFleet(namespace: string) {
 
 it("deleting the CRDs one by one under a running Tender leaves every release in place", async () => {
   const { fixture, tender, expectAllInstalled } = await eagerFleet("crds");
+  const labels = { "tender.dev/cluster": "gone", "tender.dev/addon": "cni" };
+  const spec = { interval: "1h", chartRef: { kind: "HelmChart", name: "none" } };
+  await fixture.apply(kinds.helmRelease, "left-behind", { spec }, labels);
+  await expect(fixture.remove(kinds.helmRelease, "left-behind")).rejects.toThrow("Tender manages");
   for (const name of ["blueprints", "targetclusters", "addons", "healpolicies"])
     stdoutOf(await sandbox.kubectl(["delete", "crd", `${name}.tender.dev`, "--timeout=2m"]));
-  expect(await fixture.list(kinds.helmRelease)).toEqual([]);
+  // The guard traps nobody once the CRDs are gone.
+  await eventually(() => fixture.remove(kinds.helmRelease, "left-behind"));
+  await eventually(async () => expect(await fixture.list(kinds.helmRelease)).toEqual([]));
   await expectAllInstalled();
   await tender.stop();
 });

@@ -42,7 +42,7 @@ it("an update does not land on a release that was suspended meanwhile", async ()
 
 it("an update does not bring back a release that was deleted meanwhile", async () => {
   const fixture = await aboutToWrite("deleted", { hasRelease: true });
-  const pass = await fixture.reconcile(clusterReconciler, "one", () => fixture.remove(kinds.helmRelease, "one-dns"));
+  const pass = await fixture.reconcile(clusterReconciler, "one", () => fixture.dropRelease("one-dns"));
   expect(pass.stale).toBe(true);
   expect(await fixture.release("one-dns")).toBeUndefined();
 });

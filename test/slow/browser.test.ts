@@ -172,6 +172,8 @@ it("has sent no values and no credentials, answers no other host, and takes no w
   expect(sent).toContain("CrashLoopBackOff");
   for (const secret of ["marker-value", ...Object.values(sandbox.tenants.a.tokens), sandbox.hub.tokens.admin])
     expect(sent.includes(secret)).toBe(false);
+  for (const path of ["/api/overview", `/${"0".repeat(32)}/api/overview`])
+    expect((await request(new URL(path, address))).statusCode).toBe(403);
   const statusOf = async (options) => (await request(`${address}api/overview`, options)).statusCode;
   expect(
     await Promise.all([{}, { headers: { host: "127.0.0.1.example.org" } }, { method: "POST" }].map(statusOf)),

@@ -87,7 +87,10 @@ const SCENARIOS: Record<string, Scenario> = {
     await fleet.join(3);
     await fleet.finish([fleet.addon("cni")]);
     // The new hub has none of the old one's objects, and its clusters still run what that one installed.
-    await fixture.patch(kinds.blueprint, "platform", { spec: { suspend: true } });
+    for (const name of ["c0", "c1", "c2"]) {
+      await fixture.remove(kinds.targetCluster, name);
+      await fixture.untilGone(kinds.targetCluster, name);
+    }
     const rebuilt = await fixture.sibling(`${fixture.namespace}-again`);
     for (const name of ["c0", "c1", "c2"]) await rebuilt.cluster(name, "a");
     await rebuilt.blueprint([fleet.addon("cni", "crash", 2)]);

@@ -56,6 +56,11 @@ export async function fixtureIn(sandbox: Sandbox, namespace: string, namespaceLa
     list: (kind) => client.list(kind, { namespace }),
     patch: (kind, name: string, body) => client.mergePatch({ ...kind, namespace, name }, body),
     remove: (kind, name: string) => client.delete({ ...kind, namespace, name }),
+    /** As the hub's guard allows it. */
+    async dropRelease(name: string) {
+      await client.mergePatch({ ...kinds.helmRelease, namespace, name }, { spec: { suspend: true } });
+      await client.delete({ ...kinds.helmRelease, namespace, name });
+    },
     release: (name: string) => get(kinds.helmRelease, name),
     untilAddon: until(kinds.addon),
     untilCluster: until(kinds.targetCluster),

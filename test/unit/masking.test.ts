@@ -26,3 +26,29 @@ it("a preview shows that a secret changed, and not what it is", () => {
   ]);
   expect(JSON.stringify(changes)).not.toContain("hunter");
 });
+
+const shownOf = (value: unknown) => fieldChanges({}, { setting: value }).at(-1).to;
+
+it.each([
+  "Bearer hunter2hunter2",
+  "Authorization: Basic aHVudGVyMg==",
+  "https://hunter2@sentry.test/1",
+  "https://hooks.test/services/T0/B0/XyZ123hunter2",
+  "user:hunter2@tcp(db:3306)/app",
+  "Server=db;Password=hunter2",
+  "run --password hunter2",
+  "ghp_hunter2hunter2",
+  "wJalrXUtnFEMIK7MDENGbPxRfiCY",
+  { args: ["--password", "hunter2"] },
+])("masks %j by its shape", (value) => {
+  expect(shownOf(value)).toBe("***");
+});
+
+it.each([
+  "quay.io/cilium/cilium:v1.18.2",
+  `app:1@sha256:${"a1".repeat(32)}`,
+  "https://helm.cilium.io/charts",
+  "--log-level=debug",
+])("shows %s", (value) => {
+  expect(shownOf(value)).toBe(JSON.stringify(value));
+});

@@ -2,7 +2,13 @@
 {{- if .Values.installCRDs }}
 {{- range .Files.Get "files/installation.json" | fromJsonArray }}
 {{- /* Helm makes the release's own namespace, and never deletes it. */}}
-{{- if not (and (eq .kind "Namespace") (eq .metadata.name $.Release.Namespace)) }}
+{{- if hasPrefix "ValidatingAdmissionPolicy" .kind }}
+{{- /* The guard goes with Tender. */}}
+{{- if semverCompare ">=1.30-0" $.Capabilities.KubeVersion.Version }}
+---
+{{ toYaml . }}
+{{- end }}
+{{- else if not (and (eq .kind "Namespace") (eq .metadata.name $.Release.Namespace)) }}
 ---
 {{ merge . (dict "metadata" (dict "annotations" (dict "helm.sh/resource-policy" "keep"))) | toYaml }}
 {{- end }}

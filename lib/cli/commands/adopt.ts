@@ -11,6 +11,8 @@ import { specAfterAdoption } from "../../controllers/cluster/addons/adoption.ts"
 import { assessAddons } from "../../controllers/cluster/addons/assess.ts";
 import { readInputs } from "../../controllers/cluster/inputs.ts";
 import { observeFrom } from "../../controllers/cluster/observe.ts";
+import type { HelmRelease } from "../../flux/types.ts";
+import type { RenderedRelease } from "../../render/helm-release.ts";
 import { oneLine } from "../../util/strings.ts";
 import { printYaml } from "../../util/yaml.ts";
 import { clientsOf } from "../clients.ts";
@@ -21,7 +23,7 @@ const REFUSALS = ["AdoptionRefused", "Conflict", "InvalidSpec"];
 
 export function adoptCommand(): Command {
   return withClusterFlags(new Command("adopt"))
-    .description("take over the HelmReleases named <cluster>-<addon>, after showing what would change")
+    .description("take over the HelmReleases that manage a cluster's addons, after showing what would change")
     .argument("<cluster>", "the TargetCluster's name")
     .option("-n, --namespace <name>", "its namespace (default: the context's)")
     .option("--dry-run", "only show it")
@@ -46,19 +48,24 @@ async function adoptAll(hub: Hub, found: TargetCluster, isDryRun: boolean): Prom
   const { snapshot } = await observeFrom(clients, inputs, now);
   if (adopting.size === 0)
     console.log(
-      `Nothing to adopt: no addon of ${name} has a HelmRelease, named ${name}-<addon>, that is someone else's.`,
+      `Nothing to adopt: no addon of ${name} has a HelmRelease that is someone else's. One under another name is found by the addon's namespace and chart.releaseName.`,
     );
 
   const assessments = assessAddons({ snapshot, now, writeErrors: {} }).filter(({ addon }) => adopting.has(addon.name));
   for (const { addon, reason, message } of assessments) {
-    const release = existingAddons.find((each) => each.name === addon.name)?.foreign;
+    const release = existingAddons.find((each) => each.name === addon.name)?.foreign ?? inputs.rivals.get(addon.name);
     const desired = plan.addons.find((each) => each.name === addon.name)?.rendered?.release;
-    console.log(`HelmRelease ${namespace}/${addon.objectName}`);
-    if (release && desired) console.log(difference(release.spec, specAfterAdoption(release, desired)));
+    console.log(`HelmRelease ${namespace}/${addon.rival?.name ?? addon.objectName}`);
+    if (release && desired) console.log(difference(release.spec, specAfter(release, desired)));
     console.log(
       !release || REFUSALS.includes(reason) ? refuse(message) : await mark(hub, release, isDryRun ? undefined : name),
     );
   }
+}
+
+/** A release under another name is replaced, and so keeps none of its fields. */
+function specAfter(release: HelmRelease, desired: RenderedRelease["release"]): object {
+  return release.metadata.name === desired.metadata.name ? specAfterAdoption(release, desired) : desired.spec;
 }
 
 function refuse(message: string): string {

@@ -1,7 +1,9 @@
 // `tender install`.
+
 import { Command } from "commander";
 import pRetry from "p-retry";
 import { crds } from "../../api/crds.ts";
+import { guard } from "../../api/guard.ts";
 import { kinds } from "../../api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../../api/names.ts";
 import { describe, type Manifest, refOf } from "../../api/object.ts";
@@ -15,12 +17,16 @@ import { type ClusterFlags, openHub, withClusterFlags } from "../flags.ts";
 export function installation(): Manifest[] {
   // The hub's own releases live there, and Flux would uninstall them if it were pruned.
   const annotations = { "kustomize.toolkit.fluxcd.io/prune": "disabled", "helm.sh/resource-policy": "keep" };
-  return [{ ...kinds.namespace, metadata: { name: SYSTEM_NAMESPACE, annotations } }, ...crds()];
+  return [{ ...kinds.namespace, metadata: { name: SYSTEM_NAMESPACE, annotations } }, ...crds(), ...guard()];
 }
 
-/** Resolves once the kinds are served, so that the next command can use them. */
-export async function install(client: KubeClient): Promise<void> {
-  await Promise.all(installation().map((manifest) => client.apply(manifest, "anything")));
+/** Resolves with what it applied, once the kinds are served, so that the next command can use them. */
+export async function install(client: KubeClient): Promise<Manifest[]> {
+  const hasPolicies = await client.serves(kinds.admissionPolicy);
+  const manifests = installation().filter(
+    ({ apiVersion }) => hasPolicies || apiVersion !== kinds.admissionPolicy.apiVersion,
+  );
+  await Promise.all(manifests.map((manifest) => client.apply(manifest, "anything")));
   await pRetry(
     async () => {
       const served = await Promise.all(
@@ -30,17 +36,22 @@ export async function install(client: KubeClient): Promise<void> {
     },
     { retries: 30, minTimeout: 50, maxTimeout: 1000 },
   );
+  return manifests;
 }
 
 export function installCommand(): Command {
   return withClusterFlags(new Command("install"))
-    .description("apply Tender's CRDs and its system namespace to a hub")
+    .description("apply Tender's CRDs, its system namespace and its guard against deletions to a hub")
     .option("--export", "print the objects instead of applying them")
     .action(async (flags: ClusterFlags & { export?: boolean }) => {
       if (flags.export) return void process.stdout.write(printYaml(installation()));
       const hub = openHub(flags);
-      await install(hub.client);
-      for (const manifest of installation()) console.log(`${describe(refOf(manifest))} applied`);
+      const applied = await install(hub.client);
+      for (const manifest of applied) console.log(`${describe(refOf(manifest))} applied`);
+      if (applied.length < installation().length)
+        console.error(
+          "Before Kubernetes 1.30 there is no guard: deleting a HelmRelease or its namespace uninstalls an addon.",
+        );
       const gate = fluxGate(await fluxSupport(clientsOf(hub)));
       if (gate) console.error(`Every chart addon ${gate.message}.`);
     });

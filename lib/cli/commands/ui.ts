@@ -1,4 +1,5 @@
 // `tender ui`.
+import { randomBytes } from "node:crypto";
 import { once, setMaxListeners } from "node:events";
 import type { AddressInfo } from "node:net";
 import { Command, InvalidArgumentError } from "commander";
@@ -24,16 +25,18 @@ export function uiCommand(): Command {
       const watches = new AbortController();
       const { signal } = watches;
       setMaxListeners(0, signal);
+      const token = randomBytes(16).toString("hex");
       const server = await serveUi({
         hubs: opened.map((hub) => new HubModel(hub.context, clientsOf(hub), { namespace, signal })),
         journal: hasJournal(journal) ? storeAt(journal) : undefined,
         assets: new URL("page/", import.meta.url),
         port,
+        token,
       }).catch((error: NodeJS.ErrnoException) => {
         watches.abort();
         throw error.code === "EADDRINUSE" ? new Error(`port ${port} is in use: pass another --port`) : error;
       });
-      console.log(`Tender is at http://127.0.0.1:${(server.address() as AddressInfo).port}/ until Ctrl-C.`);
+      console.log(`Tender is at http://127.0.0.1:${(server.address() as AddressInfo).port}/${token}/ until Ctrl-C.`);
       await once(untilStopped(), "abort");
       watches.abort();
       server.close().closeAllConnections();

@@ -1,9 +1,11 @@
 // `tender uninstall`.
+
 import { createInterface } from "node:readline/promises";
 import { Command } from "commander";
 import pLimit from "p-limit";
 import pRetry from "p-retry";
 import { crds } from "../../api/crds.ts";
+import { guard } from "../../api/guard.ts";
 import { kinds } from "../../api/kinds.ts";
 import { FIELD_MANAGER, FINALIZERS, LABELS, SYSTEM_NAMESPACE } from "../../api/names.ts";
 import { describe, type Kind, type KubeObject, refOf, versionOf } from "../../api/object.ts";
@@ -69,6 +71,8 @@ async function uninstall(client: KubeClient): Promise<void> {
     },
     { retries: 30, minTimeout: 200, maxTimeout: 2000, shouldRetry: ({ error }) => !hasStatus(error, 401, 403) },
   );
+
+  for (const manifest of guard()) await client.delete(refOf(manifest));
 
   // A source that someone else's release has come to use stays.
   const named = new Set(sourcesNamedBy(await client.list<HelmRelease>(kinds.helmRelease)));

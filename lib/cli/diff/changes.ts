@@ -96,7 +96,7 @@ function desiredKind({ addon, held, phase, reason, message, writes }: Assessment
   if (!differs) return undefined;
   if (reason === "Suspended" || (desired?.release && !writes?.first?.length))
     return { change: "blocked", summary: message };
-  if (observed?.adoption) return { change: "adopt" };
+  if (observed?.adoption ?? addon.rival?.adoption) return { change: "adopt" };
   if (observed || installed) return { change: "update" };
   return predecessor ? { change: "rename", summary: `from ${predecessor}` } : { change: "install" };
 }

@@ -1,6 +1,8 @@
 // Lists the fields that differ between two objects, with secrets masked.
+
 import { isDeepStrictEqual } from "node:util";
 import { isMapping } from "../../util/data.ts";
+import { looksSecret } from "../../util/secrets.ts";
 import { shorten } from "../../util/strings.ts";
 import { leavesOf } from "./leaves.ts";
 
@@ -12,17 +14,16 @@ export interface FieldChange {
 }
 
 const MASK = "***";
-const SECRET_NAME = /pass(word|phrase|wd|$)|pwd|token|secret|credential|(private|api|access).?key|keys?$/i;
-/** Text that holds a credential whatever its field is called. */
-const SECRET_TEXT = /PRIVATE KEY|:\/\/[^/\s:]*:[^/\s]+@|(pass\w{0,6}|pwd|token|secret|key|sig\w{0,6})=|\n/i;
+const SECRET_NAME =
+  /pass(word|phrase|wd|$)|pwd|token|secret|credential|(private|api|access).?key|keys?$|authorization|cookie|dsn$|webhook.?ur[il]|connection.?string/i;
 
 /** A preview is pasted into pull requests, so whatever may be a secret shows only that it changed. */
 function masked(data: unknown, isSecret = false): unknown {
-  if (Array.isArray(data)) return data.map((item) => masked(item, isSecret));
+  const isSecretFlag = (item: unknown): boolean =>
+    typeof item === "string" && /^-[^=\s]+$/.test(item) && SECRET_NAME.test(item);
+  if (Array.isArray(data)) return data.map((item, index) => masked(item, isSecret || isSecretFlag(data[index - 1])));
   if (!isMapping(data))
-    return (isSecret && typeof data !== "boolean") || (typeof data === "string" && SECRET_TEXT.test(data))
-      ? MASK
-      : data;
+    return (isSecret && typeof data !== "boolean") || (typeof data === "string" && looksSecret(data)) ? MASK : data;
   const holdsSecret = (key: string): boolean =>
     SECRET_NAME.test(key) ||
     (data.kind === "Secret" && /^(data|stringData)$/.test(key)) ||

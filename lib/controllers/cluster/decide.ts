@@ -14,6 +14,7 @@ import { addonRef, pinWrite } from "./addons/assessment.ts";
 import { writeErrorBlocker } from "./addons/conflicts.ts";
 import { deadlineOf } from "./addons/health.ts";
 import { addonWrites } from "./addons/status.ts";
+import { assessChangedCluster, identityWrite } from "./identity/decide.ts";
 import type { ClusterSnapshot } from "./snapshot.ts";
 import { clusterStatusOf } from "./status.ts";
 import { decideTrial } from "./trial/decide.ts";
@@ -23,16 +24,14 @@ export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: 
   // Without its finalizer, a deleted cluster would leave behind whatever is written now.
   const snapshot = { ...given, gate: writeErrorBlocker([cluster.ref], { writeErrors }) ?? given.gate };
   const context = { snapshot, now, writeErrors };
-  const assessments = assessAddons(context).map((each) => withRefusedRecord(each, context));
+  const { identity } = snapshot;
+  const changed = identity?.is === "changed" ? assessChangedCluster(identity, context) : undefined;
+  const assessments = (changed?.assessments ?? assessAddons(context)).map((each) => withRefusedRecord(each, context));
   const trials = snapshot.assigned.flatMap((assigned) => {
     const trial = decideTrial(assigned, assessments, context);
     return trial ? { ...trial, blueprint: fullName(assigned.blueprint) } : [];
   });
   const pins = snapshot.assigned.flatMap((assigned) => pinWrite(assigned, assigned.newPins));
-  const mayFetch = !cluster.suspended && snapshot.gate?.phase !== "Unhealthy";
-  const sources = (mayFetch ? snapshot.sourcesToCreate : []).map(
-    (body): Action => ({ do: "ensure", ref: refOf(body), body }),
-  );
   const writesAt = (step: keyof Writes): Action[] => assessments.flatMap(({ writes }) => writes?.[step] ?? []);
   const records = assessments.map((assessment) => ({
     isInventory: !!assessment.manifest && !assessment.isGone,
@@ -55,29 +54,48 @@ export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: 
         ? []
         : asOnePatch([
             ...finalizerWrite(cluster, FINALIZERS.cluster, true),
+            ...(identity?.is === "first" ? [identityWrite(snapshot, identity)] : []),
             ...trials.flatMap(({ baselineWrite }) => baselineWrite ?? []),
           ]),
       // A baseline, a pin or an inventory is recorded before anything that it is about is written.
-      [...pins, ...sources, ...objects(true), ...writesAt("prepare")],
+      [...pins, ...sourceWrites(snapshot), ...objects(true), ...writesAt("prepare")],
       writesAt("first"),
       [...writesAt("second"), ...objects(false), ...trials.flatMap(({ requests }) => requests ?? [])],
-      writesAt("confirm"),
+      [...writesAt("confirm"), ...(changed?.move ?? [])],
       records.flatMap((record) => record.status),
       // The cluster goes last: whoever waits on it then finds the Addons in agreement.
       isFinished ? finalizerWrite(cluster, FINALIZERS.cluster, false) : statusWrite(cluster, status),
     ],
     // A whole fleet gets its releases before any gets its status.
     canWaitFrom:
-      writesAt("first").some(({ on }) => !on) && [...writesAt("second"), ...writesAt("confirm")].length === 0
+      !changed &&
+      writesAt("first").some(({ on }) => !on) &&
+      [...writesAt("second"), ...writesAt("confirm")].length === 0
         ? 3
         : undefined,
     requeueAfterMs: soonest([
       requeueAfterMs(remaining, status, now),
+      changed?.move.length ? 0 : undefined,
       ...trials.map((trial) => trial.requeueAfterMs),
       // A soak needs unbroken health, and so someone who looks.
       trials.length > 0 ? pollMs(now - Date.parse(status.since)) : undefined,
     ]),
   };
+}
+
+function sourceWrites({ cluster, gate, sourcesToCreate, sourcesToRepoint = [] }: ClusterSnapshot): Action[] {
+  if (cluster.suspended || gate?.phase === "Unhealthy") return [];
+  return [
+    ...sourcesToCreate.map((body): Action => ({ do: "ensure", ref: refOf(body), body })),
+    ...sourcesToRepoint.map(
+      ({ ref, version, repository: name }): Action => ({
+        do: "patch",
+        ref,
+        precondition: version,
+        patch: { spec: { sourceRef: { name } } },
+      }),
+    ),
+  ];
 }
 
 /** An addon that has no Addon to show for it is not well, whatever runs. */

@@ -8,12 +8,14 @@ import { orProblem } from "../../api/problem.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import type { Clients } from "../../engine/contract/reconciler.ts";
 import { SourceReader } from "../../flux/source-reader.ts";
+import type { HelmRelease } from "../../flux/types.ts";
 import { type ClusterPlan, isOn, planCluster } from "../../render/cluster-plan.ts";
 import { scopeOf } from "../../render/entry.ts";
 import { expandText } from "../../render/variables.ts";
 import { withImpliedReadiness } from "../../target/credentials/cloud-identity.ts";
 import { adoptedSettingsOf, isRenameOf, settingsOnAdoption } from "./addons/adoption.ts";
 import { type AddonObjects, listAddonNames, readAllAddonObjects } from "./addons/objects.ts";
+import { rivalsOnHub } from "./addons/release/rivals.ts";
 import { formerBlueprint } from "./addons/removal/reason.ts";
 import { type Assignments, readAssignments } from "./assignments.ts";
 
@@ -25,6 +27,8 @@ export interface Inputs {
   /** The addons whose foreign release may be taken over. */
   adopting: ReadonlySet<string>;
   predecessors: ReadonlyMap<string, AddonObjects>;
+  /** By addon, a HelmRelease of another name that manages its Helm release. */
+  rivals: ReadonlyMap<string, HelmRelease>;
   plan: ClusterPlan;
   sources: SourceReader;
 }
@@ -43,13 +47,20 @@ export async function readInputs(clients: Clients, given: TargetCluster): Promis
   const existingOf = (name: string): AddonObjects | undefined =>
     existingAddons.find((existing) => existing.name === name);
 
+  const isUnreleased = ({ name, chart }: BlueprintAddon): boolean => {
+    const { release, addon, taken } = existingOf(name) ?? {};
+    // Just after an adoption, the former HelmRelease may still have to be deleted.
+    const isTakingOver = release?.metadata.annotations?.[ANNOTATIONS.adopted] && !addon?.status?.version;
+    return !!chart && !taken && (!release || !!isTakingOver);
+  };
+  const rivals = await rivalsOnHub(hub, cluster, on.filter(isUnreleased));
   const adopting = new Set<string>();
   const predecessors = new Map<string, AddonObjects>();
   const leaving = existingAddons.filter(
     ({ name }) => !on.some((addon) => addon.name === name) && !assignments.expected.has(name),
   );
   function adoptedSettingsFor(addon: BlueprintAddon): AdoptedSettings | undefined {
-    const { release, foreign } = existingOf(addon.name) ?? {};
+    const { release, foreign = rivals.get(addon.name) } = existingOf(addon.name) ?? {};
     const predecessor = leaving.find((existing) => existing.release && isRenameOf(addon, existing.release));
     if (predecessor) predecessors.set(addon.name, predecessor);
     if (
@@ -77,7 +88,16 @@ export async function readInputs(clients: Clients, given: TargetCluster): Promis
   const first = planWith(assignments.assigned);
   const assigned = await Promise.all(assignments.assigned.map((each) => withNewPins(each, first, sources)));
   const plan = assigned.some(({ newPins }) => newPins) ? planWith(assigned) : first;
-  return { cluster, assignments: { ...assignments, assigned }, existingAddons, adopting, predecessors, plan, sources };
+  return {
+    cluster,
+    assignments: { ...assignments, assigned },
+    existingAddons,
+    adopting,
+    predecessors,
+    rivals,
+    plan,
+    sources,
+  };
 }
 
 /** The first cluster that finds a range resolved pins the version for every cluster at this revision. */

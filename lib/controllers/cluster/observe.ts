@@ -3,28 +3,31 @@
 import type { Addon } from "../../api/addon.ts";
 import { kinds } from "../../api/kinds.ts";
 import { grantsOn } from "../../api/names.ts";
-import { describe, fullName, type Manifest, type Named, refOf, versionOf } from "../../api/object.ts";
+import { fullName, type Manifest, type Named, refOf, versionOf } from "../../api/object.ts";
 import { waiting } from "../../api/phases.ts";
 import type { PhaseStatus } from "../../api/status.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import type { Clients, Observation } from "../../engine/contract/reconciler.ts";
 import { isTenderUninstalling } from "../../engine/contract/uninstalling.ts";
-import type { SourceReader } from "../../flux/source-reader.ts";
 import { fluxSupport } from "../../flux/support.ts";
 import type { PlannedAddon } from "../../render/cluster-plan.ts";
-import type { RenderedRelease } from "../../render/helm-release.ts";
 import { takingOver } from "../../target/field-ownership.ts";
 import { openTarget, TARGET_UNREACHABLE, type Target } from "../../target/target.ts";
+import { nonEmpty } from "../../util/data.ts";
 import { adoptionRefusal, fieldsToTakeOver } from "./addons/adoption.ts";
 import { desiredManifestOf, installedManifestOf, type ManifestContext } from "./addons/manifest/observe.ts";
 import type { AddonObjects } from "./addons/objects.ts";
 import { desiredReleaseOf, observedReleaseOf, type ReleaseContext } from "./addons/release/observe.ts";
 import { withOrphanedReleases } from "./addons/release/orphaned.ts";
+import { rivalOf } from "./addons/release/rivals.ts";
+import { crdsInUse } from "./addons/removal/crds-in-use.ts";
 import { formerBlueprint, isOrphanSet, removalReasonOf } from "./addons/removal/reason.ts";
 import type { Assignments } from "./assignments.ts";
 import { awaitedGate, fluxGate, windowsGate } from "./gates.ts";
+import { identify } from "./identity/observe.ts";
 import { type Inputs, readInputs } from "./inputs.ts";
 import type { AddonRecord, AddonView, AssignedRevision, ClusterSnapshot } from "./snapshot.ts";
+import { misnamedSources, missingSources } from "./sources.ts";
 import { isOccupied } from "./trial/occupancy.ts";
 
 type Context = Inputs & ReleaseContext & ManifestContext & { orphansAll: boolean };
@@ -50,10 +53,12 @@ export async function observeFrom(
   const { metadata, spec } = cluster;
   const isDeleted = !!metadata.deletionTimestamp;
   const orphansAll = isDeleted && (spec.deletionPolicy !== "Uninstall" || (await isTenderUninstalling(hub)));
-  const [flux, awaited, target] = await Promise.all([
+  const [flux, awaited, { target, identity }] = await Promise.all([
     fluxSupport(clients),
     isDeleted ? undefined : awaitedGate(hub, cluster),
-    orphansAll ? NOT_CALLED : openTarget(clients, cluster),
+    orphansAll
+      ? { target: NOT_CALLED, identity: undefined }
+      : openTarget(clients, cluster).then((opened) => identify(hub, inputs, opened)),
   ]);
   const rendered = plan.addons.flatMap((addon) => addon.rendered ?? []);
   const bodies = new Map<string, Manifest>(rendered.map(({ digest, release }) => [digest, release]));
@@ -67,7 +72,7 @@ export async function observeFrom(
     orphansAll,
   };
   const views = await Promise.all(existingAddons.map((existing) => viewOf(existing, context)));
-  const addons = await withOrphanedReleases(views, target, metadata.namespace);
+  const addons = await withOrphanedReleases(views, target, clients, metadata.namespace);
 
   const onlyFluxReaches = spec.readiness === "Flux" && target.accessError?.reason === TARGET_UNREACHABLE;
   const refusal = target.accessError?.phase === "Unhealthy" ? target.accessError : undefined;
@@ -86,6 +91,7 @@ export async function observeFrom(
     assigned: await Promise.all(
       [...assignments.assigned, ...assignments.missing].map((each) => assignedView(each, addons, context)),
     ),
+    identity,
     complete: assignments.missing.length === 0,
     gate:
       refusal ??
@@ -96,6 +102,7 @@ export async function observeFrom(
     chartGate: fluxGate(flux),
     granted: grantsOn(metadata),
     sourcesToCreate: flux === "supported" ? await missingSources(rendered, context.sources) : [],
+    sourcesToRepoint: nonEmpty(await misnamedSources(rendered, context.sources)),
     addons,
     conflicts: plan.conflicts,
     idleOverrides: plan.idleOverrides,
@@ -123,19 +130,6 @@ function revisionGate({ missing: [first] }: Assignments): PhaseStatus | undefine
   );
 }
 
-async function missingSources(rendered: readonly RenderedRelease[], sources: SourceReader): Promise<Manifest[]> {
-  const manifests = new Map(
-    rendered.flatMap((each) => each.sources).map((manifest) => [describe(refOf(manifest)), manifest]),
-  );
-  const checked = await Promise.all(
-    [...manifests.values()].map(async (manifest) => {
-      const { exists } = await sources.state({ kind: manifest.kind, ...(manifest.metadata as Named) });
-      return exists ? [] : manifest;
-    }),
-  );
-  return checked.flat();
-}
-
 async function viewOf(existing: AddonObjects, context: Context): Promise<AddonView> {
   const { cluster, assignments, plan } = context;
   const { name, objectName, addon, foreign } = existing;
@@ -150,9 +144,11 @@ async function viewOf(existing: AddonObjects, context: Context): Promise<AddonVi
     refusal: adoptionRefusal(adopted, cluster.spec.kubeConfig),
     managedFields: takingOver(adopted, fieldsToTakeOver(adopted)),
   };
+  const rival = context.rivals.get(name);
   return {
     name,
     objectName,
+    rival: rival && rivalOf(rival, cluster, context.adopting.has(name)),
     desired,
     observed: observed && { ...observed, adoption },
     installed:
@@ -164,11 +160,20 @@ async function viewOf(existing: AddonObjects, context: Context): Promise<AddonVi
       )),
     record: addon && addonRecordOf(addon),
     blueprint: planned?.blueprint ?? formerBlueprint(existing),
-    removalReason: planned ? undefined : removalReasonOf(existing, cluster, assignments),
+    ...(!planned && (await removalOf(existing, context))),
     orphans: context.orphansAll || isOrphanSet(existing, cluster, assignments),
     predecessor: context.predecessors.get(name)?.name,
     taken: adopted && !existing.taken?.addonToo ? undefined : existing.taken,
   };
+}
+
+async function removalOf(
+  existing: AddonObjects,
+  { cluster, assignments, target }: Context,
+): Promise<Pick<AddonView, "removalReason" | "crdsInUse">> {
+  const removalReason = removalReasonOf(existing, cluster, assignments);
+  const switchedOff = removalReason === "asked" && !cluster.metadata.deletionTimestamp ? existing.release : undefined;
+  return { removalReason, crdsInUse: switchedOff && (await crdsInUse(switchedOff, target)) };
 }
 
 async function desiredOf(

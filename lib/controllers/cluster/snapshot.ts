@@ -27,6 +27,8 @@ export interface ClusterSnapshot extends Pick<ClusterPlan, "conflicts" | "idleOv
   assigned: AssignedRevision[];
   /** False when an assigned revision could not be read, so that what is wanted is not fully known. */
   complete: boolean;
+  /** Set where the target's identity is not the recorded one. */
+  identity?: IdentityChange;
   /** The first closed gate that holds every addon. */
   gate?: PhaseStatus;
   /** One that holds only charts: Flux is not there. */
@@ -35,7 +37,21 @@ export interface ClusterSnapshot extends Pick<ClusterPlan, "conflicts" | "idleOv
   granted: string[];
   /** The shared sources that do not exist yet. */
   sourcesToCreate: Manifest[];
+  /** The shared charts that still name a repository whose name held a token. */
+  sourcesToRepoint?: { ref: Ref; version: Version; repository: string }[];
   addons: AddonView[];
+}
+
+export type IdentityChange =
+  /** None is recorded, or nothing is installed that a change could matter to. */
+  | { is: "first"; id: string }
+  /** With no `doubt`, the cluster was rebuilt. */
+  | { is: "changed"; id: string; from: string; doubt?: string };
+
+/** Another HelmRelease that manages the addon's Helm release. */
+export interface Rival extends Named {
+  /** Set where the addon is to take that release over. */
+  adoption?: { refusal?: string; version: Version; chartName?: string; isBusy: boolean; isOrphaned: boolean };
 }
 
 export interface AssignedRevision {
@@ -83,6 +99,9 @@ export interface AddonView {
   orphanedRelease?: OrphanedRelease;
   /** The addon whose release it takes over, by a rename. */
   predecessor?: string;
+  rival?: Rival;
+  /** For one that its cluster has switched off: why its uninstall would delete objects of others. */
+  crdsInUse?: string;
   /** Objects that have its name, but are not its own. */
   taken?: { by: string; addonToo: boolean };
 }
@@ -143,6 +162,13 @@ export interface ObservedRelease extends RunningAddon {
   isRunningAction: boolean;
   /** Tender has suspended it in order to delete it without an uninstall. */
   isOrphaned: boolean;
+  isSuspended?: boolean;
+  /** Tender has suspended it, because the kubeconfig led to another cluster. A rebuilt one gets it back in its turn. */
+  pausedFor?: "Held" | "Rebuilt";
+  /** It carries the mark of an uninstall. */
+  isMarked?: boolean;
+  /** When Tender lately had Flux put back what was deleted on the target. */
+  putBackAt?: number[];
   uninstallError?: string;
   /** The last request to reconcile that it was sent, and the last that Flux has handled. */
   request?: string;
@@ -214,6 +240,8 @@ export interface DesiredObject {
   /** Undefined if it does not exist. */
   version?: Version;
   drifted: boolean;
+  /** Whether it exists, and holds fields that some Tender applied. */
+  isApplied?: boolean;
   /** The addon's namespace, which the manifest needs and does not hold. */
   isImplied: boolean;
 }
@@ -224,7 +252,15 @@ export interface InstalledManifest {
   applied?: Applied;
   targetState: TargetState;
   /** The objects of its inventory that exist, may be deleted, and are not wanted. Undefined if not known. */
-  surplus?: { ref: Ref; version: Version; isTerminating: boolean }[];
+  surplus?: SurplusObject[];
+}
+
+export interface SurplusObject {
+  ref: Ref;
+  version: Version;
+  isTerminating: boolean;
+  /** Set for one that Tender did not create, and so only lets go of. These are the others' managed fields. */
+  kept?: { managedFields: Metadata["managedFields"] };
 }
 
 export interface AddonRecord {

@@ -15,7 +15,7 @@ export function standingOf(
   isAssigned: boolean,
 ): Standing {
   if (!snapshot.complete) return "stuck";
-  if (snapshot.gate?.reason === TARGET_UNREACHABLE) return "skipped";
+  if (snapshot.gate?.reason === TARGET_UNREACHABLE || snapshot.identity?.is === "changed") return "skipped";
   const standings = assessments.flatMap((assessment) => {
     if (assessment.addon.desired) return ofAddon(assessment, snapshot);
     return isAssigned || !assessment.health ? [] : ofAddon({ ...assessment, ...assessment.health }, snapshot);

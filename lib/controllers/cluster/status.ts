@@ -107,7 +107,9 @@ function causesOf(
     ...roots.map((root): Cause => {
       const cause = phaseStatusOf(root);
       if (root.reason === TARGET_UNREACHABLE) return hasReleases ? { ...cause, phase: "Unhealthy" } : cause;
-      return isGated(root, snapshot) ? cause : { ...cause, addon: root.addon.name };
+      return isGated(root, snapshot) || snapshot.identity?.is === "changed"
+        ? cause
+        : { ...cause, addon: root.addon.name };
     }),
   ]
     .filter(({ reason }) => reason !== "DependentsRemain" || roots.every((root) => root.reason === reason))

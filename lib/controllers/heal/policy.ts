@@ -20,7 +20,7 @@ export interface Policy extends RemediationLimits {
 
 /** Tender's own are left to the `cluster` reconciler once applied, since it judges their pods. */
 export function mayNeedHealing(release: HelmRelease): boolean {
-  if (release.metadata.annotations?.[ANNOTATIONS.orphaned]) return false;
+  if ([ANNOTATIONS.orphaned, ANNOTATIONS.paused].some((key) => release.metadata.annotations?.[key])) return false;
   if (!isOwn(release) || release.metadata.annotations?.[ANNOTATIONS.heal]) return true;
   const state = releaseState(release);
   return state.is !== "applied" || !!state.trouble;

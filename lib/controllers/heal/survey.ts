@@ -13,6 +13,7 @@ import { clusterOf } from "./diagnose/helm-failure.ts";
 import type { Evidence } from "./evidence/evidence.ts";
 import { readControllers } from "./evidence/from-hub.ts";
 import { type EvidenceSource, gatherEvidence, indexWithDependencies } from "./evidence/gather.ts";
+import { sharedReleases } from "./evidence/shared-releases.ts";
 import { idOf, trimRelease } from "./release.ts";
 import { DEFAULT_LIMITS, planRemediation, type Remediation } from "./remediation/plan.ts";
 
@@ -46,6 +47,7 @@ export async function survey(
   const index = await indexWithDependencies(evidenceSource.hub, asked, MAX_FURTHER_READS);
   const blockages = traceDependencies(index);
   const busy = busyShards(all, await readControllers(evidenceSource.hub), now);
+  const shared = await sharedReleases(evidenceSource, all);
   const waiters = new Map<string, string[]>();
   for (const [id, blockage] of blockages)
     if (blockage.is === "waiting" && !waiters.get(blockage.root)?.push(id)) waiters.set(blockage.root, [id]);
@@ -59,6 +61,7 @@ export async function survey(
       release: trimRelease(release),
       blockage,
       workersHeldBy,
+      sharedWith: shared.get(id),
     };
     const found = diagnose(evidence, now);
     const behind = waiters.get(id);

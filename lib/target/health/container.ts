@@ -28,6 +28,8 @@ export interface Container {
   isService: boolean;
   /** How long its pod's status is known to have stood still. */
   quietMs: number;
+  /** By its node's clock. */
+  podStartedAt: number;
   probeFailures: readonly ProbeFailure[];
 }
 
@@ -52,14 +54,17 @@ function afterExit(container: Container, exit: V1ContainerStateTerminated): Chec
 }
 
 /** How long it must stay up, where it has restarted after a short run. */
-export function probationMsOf({ restartCount, lastState }: V1ContainerStatus): number {
-  const last = lastState?.terminated;
-  return restartCount > 0 && last && isShort(last) ? 2 * runMsOf(last) + SETTLING_MS : 0;
+export function probationMsOf({ status, podStartedAt }: Container): number {
+  const { restartCount, lastState, state } = status;
+  // The kubelet at times forgets the last run. The runs then took no longer, on average, than this.
+  const meanMs = (timeOf(state?.running?.startedAt) - podStartedAt) / restartCount;
+  const runMs = lastState?.terminated ? runMsOf(lastState.terminated) : Math.max(0, Math.round(meanMs));
+  return restartCount > 0 && runMs <= SHORT_RUN_MS ? 2 * runMs + SETTLING_MS : 0;
 }
 
 function whileRunning(container: Container): CheckResult {
   const { name, status, spec, isService, quietMs } = container;
-  const ms = probationMsOf(status);
+  const ms = probationMsOf(container);
   const crash = ms > quietMs && crashOf(container, status.lastState?.terminated, status.restartCount >= LOOP_RESTARTS);
   if (!status.ready) return crash || (isService ? unready(container) : current());
   const [state, reason, message] = crash
@@ -73,6 +78,7 @@ function whileRunning(container: Container): CheckResult {
     reason,
     message,
     isLoop: state === "failing" || undefined,
+    isVague: (crash && !status.lastState?.terminated) || undefined,
     restartedAt: crash ? timeOf(status.state?.running?.startedAt) : undefined,
   };
   return { ...current(), probation };

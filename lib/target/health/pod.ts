@@ -43,6 +43,7 @@ function containersOf(pod: Pod, now: number): Container[] {
         spec: own,
         isService: (own?.restartPolicy ?? (role === "container" && spec?.restartPolicy)) === "Always",
         quietMs: quietMsOf(pod, now),
+        podStartedAt: timeOf(status?.startTime),
         probeFailures: probeFailures.filter(({ container }) => container === each.name),
       };
     });
@@ -71,10 +72,14 @@ export function needsEvents(pod: Pod, now: number): boolean {
   const containers = containersOf(pod, now);
   const isUncreated = ({ status }: Container): boolean =>
     /^(ContainerCreating|PodInitializing)$/.test(status.state?.waiting?.reason ?? "");
-  const mayFailProbe = ({ status, spec, quietMs }: Container): boolean =>
-    (!!status.state?.running && !status.ready && !!(spec?.readinessProbe ?? spec?.startupProbe)) ||
-    (!!(spec?.livenessProbe ?? spec?.startupProbe) &&
-      (status.ready ? probationMsOf(status) > quietMs : status.restartCount > 0 || !!status.state?.terminated));
+  const mayFailProbe = (container: Container): boolean => {
+    const { status, spec, quietMs } = container;
+    if (status.state?.running && !status.ready && (spec?.readinessProbe ?? spec?.startupProbe)) return true;
+    const hasEnded = status.ready
+      ? probationMsOf(container) > quietMs
+      : status.restartCount > 0 || !!status.state?.terminated;
+    return hasEnded && !!(spec?.livenessProbe ?? spec?.startupProbe);
+  };
   return (
     (pod.status?.phase === "Pending" && !!pod.spec?.nodeName && containers.every(isUncreated)) ||
     containers.some(mayFailProbe)

@@ -37,6 +37,8 @@ export interface Probation {
   restartedAt?: number;
   /** It has crashed again and again, so that it counts as failing meanwhile. */
   isLoop?: true;
+  /** The kubelet no longer says how its last run ended. */
+  isVague?: true;
 }
 
 /** What the rules need to know besides the objects. */

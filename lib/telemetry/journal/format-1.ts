@@ -6,6 +6,8 @@ import type { JournalRecord, RecordedDecision } from "./record.ts";
 
 type RecordedAction = RecordedDecision["steps"][number][number] & { patch?: { metadata?: { annotations?: object } } };
 
+const ADDED_SINCE: string[] = [ANNOTATIONS.rollout, ANNOTATIONS.finished, ANNOTATIONS.uninstall, ANNOTATIONS.putBack];
+
 /** Whether the record lacks what today's rollouts and health rules rest on: admissions, proofs and restarts. */
 export function isReplayedInPart({ v, message }: JournalRecord): boolean {
   return v === 1 && (message.kind === "Blueprint" || message.kind === "TargetCluster");
@@ -15,7 +17,7 @@ export function isReplayedInPart({ v, message }: JournalRecord): boolean {
 export function comparablePart({ steps }: RecordedDecision): RecordedDecision {
   const isRolloutStep = ({ ref, patch }: RecordedAction): boolean =>
     Object.keys(patch?.metadata?.annotations ?? {}).some(
-      (key) => ref.kind === kinds.targetCluster.kind || key === ANNOTATIONS.rollout || key === ANNOTATIONS.finished,
+      (key) => ref.kind === kinds.targetCluster.kind || ADDED_SINCE.includes(key),
     );
   return { steps: steps.map((step) => step.filter((action) => action.do !== "report" && !isRolloutStep(action))) };
 }

@@ -1,8 +1,10 @@
 // Turns snapshots and decisions into what the journal stores, and back.
 // A field is stored only if an allow-list names it, so a new field cannot leak by default.
+
 import { redactedMessage } from "../../flux/error-patterns.ts";
 import { isMapping, own } from "../../util/data.ts";
 import { digest } from "../../util/digest.ts";
+import { withoutUrlSecrets } from "../../util/secrets.ts";
 import { oneLine } from "../../util/strings.ts";
 
 /**
@@ -58,7 +60,7 @@ function applyRule(rule: Rule, value: unknown, reword: Reword): unknown {
     return rule === "labels" || rule === "annotations" ? Object.fromEntries(entries) : undefined;
   }
   if (typeof value !== "string" || rule === "keep") return value;
-  if (rule === "url") return value.replace(/\/\/[^/]*@/, "//").replace(/[?#].*/s, "");
+  if (rule === "url") return withoutUrlSecrets(value.replace(/\/\/[^/]*@/, "//").replace(/[?#].*/s, ""));
   return rule === "sentence" ? reword(value) : undefined;
 }
 

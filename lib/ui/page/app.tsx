@@ -22,7 +22,7 @@ function View({ route, overview }: { route: Route; overview: Overview }): JSX.El
 
 function App(): JSX.Element {
   const route = useRoute();
-  const { data: overview, failure } = useLive<Overview>("/api/overview", 1000);
+  const { data: overview, failure } = useLive<Overview>("api/overview", 1000);
   const urgent = overview?.alerts.filter(({ needsPerson }) => needsPerson).length;
   const troubles = failure
     ? [`${failure.message}, since ${failure.since.toLocaleTimeString()}`]

@@ -11,7 +11,7 @@ import { hrefOf } from "./route.ts";
 const TITLES = { cluster: "Cluster", blueprint: "Blueprint", release: "Release" };
 
 export function Detail({ place, isLoading }: { place: Place; isLoading: boolean }): JSX.Element {
-  const { data, failure } = useLive<PhaseStatus | null>(`/api/detail?${new URLSearchParams({ ...place })}`, 2000);
+  const { data, failure } = useLive<PhaseStatus | null>(`api/detail?${new URLSearchParams({ ...place })}`, 2000);
   return (
     <>
       <h1>

@@ -48,18 +48,22 @@ function assessDesired(addon: AddonView, needs: readonly Assessment[], context: 
     (release && snapshot.chartGate) ??
     revisionBlocker(addon, context) ??
     crdConflictBlocker(addon, snapshot.addons) ??
-    dependencyBlocker(needs, !!(observed ?? installed ?? addon.predecessor));
+    dependencyBlocker(needs, isInstalled(addon));
   if (release) return assessRelease(addon, { release, health, precedingBlocker }, context);
   return manifest
     ? assessManifest(addon, { manifest, health, precedingBlocker }, context)
     : unchanged(addon, undefined, health);
 }
 
+function isInstalled({ observed, installed, predecessor }: AddonView): boolean {
+  return !!(observed ?? installed ?? predecessor) && !observed?.pausedFor;
+}
+
 /** What keeps an addon from being written, even one that is already as wanted. */
 function hardBlockerOf(addon: AddonView, snapshot: ClusterSnapshot): PhaseStatus | undefined {
   const problem = addon.desired?.problem;
   if (problem?.phase === "Unhealthy") return problem;
-  return conflictBlocker(addon, snapshot.addons) ?? suspension(addon, snapshot) ?? problem;
+  return conflictBlocker(addon, snapshot.addons, snapshot.cluster.namespace) ?? suspension(addon, snapshot) ?? problem;
 }
 
 function suspension({ blueprint }: AddonView, { cluster, assigned }: ClusterSnapshot): PhaseStatus | undefined {

@@ -2,6 +2,7 @@
 
 import type { AddonSpec, Health } from "../../../api/addon.ts";
 import { kinds } from "../../../api/kinds.ts";
+import { ANNOTATIONS } from "../../../api/names.ts";
 import type { Ref } from "../../../api/object.ts";
 import { phaseStatusOf, unhealthy } from "../../../api/phases.ts";
 import type { PhaseStatus } from "../../../api/status.ts";
@@ -85,4 +86,10 @@ export function unchanged(addon: AddonView, blocker: Blocker | undefined, health
   if (health?.phase !== "Unhealthy" || blocker.phase === "Unhealthy" || blocker.phase === "Removing")
     return { ...blocker, ...stored };
   return { ...unhealthy(health.reason, `${health.message}. Also: ${blocker.message}`), held: blocker.held, ...stored };
+}
+
+/** Everything of it is then applied again, its Jobs too. */
+export function forgetApplied(addon: AddonView, snapshot: ClusterSnapshot): Action {
+  const patch = { metadata: { annotations: { [ANNOTATIONS.applied]: null } } };
+  return { do: "patch", ref: addonRef(addon, snapshot), precondition: addon.record?.version, patch };
 }

@@ -10,7 +10,19 @@ import type { AddonView, DesiredObject, DesiredRelease, ObservedRelease } from "
 import type { Blocker } from "./assessment.ts";
 
 /** Two addons on one Helm release, or on one object, would write over each other for ever. */
-export function conflictBlocker(addon: AddonView, all: readonly AddonView[]): PhaseStatus | undefined {
+export function conflictBlocker(
+  addon: AddonView,
+  all: readonly AddonView[],
+  namespace: string,
+): PhaseStatus | undefined {
+  if (addon.rival && !addon.rival.adoption) {
+    const whose =
+      addon.rival.namespace === namespace ? `HelmRelease ${addon.rival.name}` : "a HelmRelease in another namespace";
+    return unhealthy(
+      "Conflict",
+      `${whose} manages the same Helm release, which is left alone: adopt it (\`tender adopt\`), or give this addon another namespace or releaseName`,
+    );
+  }
   if (addon.taken) {
     const adopt = addon.taken.addonToo ? "" : "adopt it (`tender adopt`), ";
     return unhealthy(

@@ -21,7 +21,8 @@ export async function isOccupied(
   const { reader } = target;
   const hasObjects = ({ desired }: AddonView): boolean =>
     !!desired?.manifest?.objects?.some(({ ref, version }) => version && ref.kind !== kinds.namespace.kind);
-  if (addons.some((addon) => addon.observed || addon.installed || addon.taken || hasObjects(addon))) return true;
+  if (addons.some((addon) => addon.observed || addon.installed || addon.taken || addon.rival || hasObjects(addon)))
+    return true;
 
   const identities = own.flatMap(({ desired }) => desired?.release?.identity ?? []);
   if (!reader || identities.length === 0) return false;

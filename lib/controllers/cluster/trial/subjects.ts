@@ -23,7 +23,8 @@ export interface Subjects {
 
 /** Nothing can be written for it until a person changes this cluster. */
 export function isIdle(assessment: Assessment): boolean {
-  return !!assessment.addon.taken || (assessment.root ?? assessment).reason === "DependencyOff";
+  const { taken, rival } = assessment.addon;
+  return !!taken || (!!rival && !rival.adoption) || (assessment.root ?? assessment).reason === "DependencyOff";
 }
 
 export function subjectsOf(

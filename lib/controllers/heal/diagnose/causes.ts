@@ -49,6 +49,7 @@ export const CAUSES = {
   StorageNamespaceMissing: person,
   ReleaseTooLarge: person,
   NameInUse: person,
+  SharedRelease: person,
   UninstallInterrupted: person,
 
   Remediating: wait,

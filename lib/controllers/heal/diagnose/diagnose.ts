@@ -31,6 +31,7 @@ export function diagnose(evidence: Evidence, now: number): Diagnosis {
   const { release } = evidence;
   if (release.metadata.deletionTimestamp) return deletion(release);
   if (release.spec.suspend) return suspension(release);
+  if (evidence.sharedWith) return sharing(release, evidence.sharedWith);
   if (isUnseen(release)) return unseen(evidence, now);
 
   const unmet = unmetPrerequisite(release);
@@ -89,6 +90,14 @@ function suspension(release: TrimmedRelease): Diagnosis {
     cause: "Suspended",
     summary: `It is suspended${since ? ` since ${timestamp(since)}` : ""}${by ? `, by field manager ${by}` : ""}.${looksReady}`,
     advice: `If that is no longer meant, run \`flux resume ${argsOf(release)}\`.`,
+  };
+}
+
+function sharing(release: TrimmedRelease, other: string): Diagnosis {
+  return {
+    cause: "SharedRelease",
+    summary: `It conflicts with HelmRelease ${other}: both manage one Helm release, and each upgrades over the other.`,
+    advice: `Keep one. Suspend the other before you delete it, as with \`flux suspend ${argsOf(release)}\`, or Flux uninstalls the release.`,
   };
 }
 

@@ -32,7 +32,10 @@ export function byPods(lead: string, pods: CheckResult): Diagnosis {
     ? {
         cause: "PodsFailing",
         summary: `${lead}, and ${pods.message} (${pods.reason}).`,
-        advice: "Mend that. No retry can help until the pods run.",
+        advice:
+          pods.reason === "ObjectMissing"
+            ? "A forced upgrade puts it back: `flux reconcile helmrelease NAME --force`. Tender does that for its own addons."
+            : "Mend that. No retry can help until the pods run.",
       }
     : {
         cause: "PodsStarting",

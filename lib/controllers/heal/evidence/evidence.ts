@@ -28,6 +28,8 @@ export interface RelatedEvidence {
   cleared?: boolean;
   /** The releases that hold all of Flux's workers. */
   workersHeldBy?: string[];
+  /** Another HelmRelease that manages the same Helm release. */
+  sharedWith?: string;
 }
 
 export interface Evidence extends RelatedEvidence {

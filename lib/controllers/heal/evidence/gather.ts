@@ -11,6 +11,7 @@ import { hasEndpoints } from "../../../target/health/endpoints.ts";
 import { checkRelease, type HealthReport, withoutMemory } from "../../../target/health/release.ts";
 import type { Target } from "../../../target/target.ts";
 import { own } from "../../../util/data.ts";
+import { withoutUrlSecrets } from "../../../util/secrets.ts";
 import { type ReleaseIndex, waitsForDependencies } from "../diagnose/dependencies.ts";
 import { dependenciesOf, idOf, isReadyForFlux } from "../release.ts";
 import {
@@ -31,7 +32,7 @@ export interface EvidenceSource {
 }
 
 /** A target's failure is no failure of the reconcile. */
-async function onTarget<T>(
+export async function onTarget<T>(
   evidenceSource: EvidenceSource,
   release: HelmRelease,
   read: (target: Reader) => Promise<T>,
@@ -105,7 +106,7 @@ async function gatherSources(
         ...sourceState(id, source),
         objectVersion: source && versionOf(source),
         suspended: suspend,
-        url: url?.replace(/\/\/[^/@]*@/, "//"),
+        url: url && withoutUrlSecrets(url.replace(/\/\/[^/@]*@/, "//")),
         chart,
         version,
         hasCredentials,

@@ -26,7 +26,8 @@ const targetStateFields = {
 } satisfies AllowList<TargetState>;
 
 const addon = {
-  ...keep("name", "objectName", "orphans", "predecessor"),
+  ...keep("name", "objectName", "orphans", "predecessor", "crdsInUse"),
+  rival: { ...named, adoption: { ...keep("refusal", "chartName", "isBusy", "isOrphaned"), version } },
   desired: storedAs("wanted", {
     ...keep("sourceField", "isManifest", "deletionPolicy", "needs"),
     blueprint: named,
@@ -43,7 +44,7 @@ const addon = {
     },
     manifest: {
       ...keep("digest", "namespace", "keepsDrift", "timeout", "unserved", "local"),
-      objects: { ...keep("content", "crdSpec", "body", "drifted", "isImplied"), ref, version },
+      objects: { ...keep("content", "crdSpec", "isApplied", "body", "drifted", "isImplied"), ref, version },
       failure: { message: "sentence", isInvalid: "keep" },
       accessError: storedAs("obstacle", phaseStatus),
       toPin: keep("annotation", "digest"),
@@ -59,7 +60,7 @@ const addon = {
     version,
     identity,
     uninstallError: "sentence",
-    needsOnlySettings: "keep",
+    ...keep("needsOnlySettings", "isSuspended", "pausedFor", "isMarked", "putBackAt"),
     installHooks: {
       progress: keep("v", "done", "failures", "retriedAt"),
       isRecorded: "keep",
@@ -77,7 +78,7 @@ const addon = {
     digest: "keep",
     applied: keep("v", "serial", "at", "lacking"),
     targetState: storedAs("look", targetStateFields),
-    surplus: { ref, version, isTerminating: "keep" },
+    surplus: { ref, version, isTerminating: "keep", kept: { managedFields: metadata.managedFields } },
   },
   record: { ...keep("generation", "createdAt"), version, labels: "labels", spec: addonSpec, status: addonStatus },
   blueprint: named,
@@ -102,6 +103,8 @@ export const clusterSnapshot = {
     newPins: "annotations",
     trial: { ...keep("minHealthy", "soak", "isOccupied"), admission, baseline: keep("v", "of", "available", "broken") },
   },
+  identity: keep("is", "id", "from", "doubt"),
+  sourcesToRepoint: { ref, version, repository: "keep" },
   gate: phaseStatus,
   chartGate: phaseStatus,
   sourcesToCreate: { ...keep("apiVersion", "kind"), metadata, spec: sourceSpec },

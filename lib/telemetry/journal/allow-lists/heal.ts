@@ -59,7 +59,7 @@ const source = {
 export const healSnapshot = {
   ...keep("maxForced", "isAnnounced"),
   evidence: storedAs("facts", {
-    ...keep("cleared", "workersHeldBy"),
+    ...keep("cleared", "workersHeldBy", "sharedWith"),
     release,
     blockage: keep("is", "on", "root", "dependency", "cycle"),
     source,

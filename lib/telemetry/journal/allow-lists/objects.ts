@@ -45,7 +45,11 @@ const cause = { ...phaseStatus, addon: "keep" } as const;
 
 export const addonSpec = {
   ...keep("cluster", "addon", "needs", "deletionPolicy"),
-  manifest: { ...keep("digest", "serial", "namespace", "local"), pin: keep("of", "digest"), inventory: ref },
+  manifest: {
+    ...keep("digest", "serial", "namespace", "local"),
+    pin: keep("of", "digest"),
+    inventory: { ...ref, origin: "keep" },
+  },
   sources: { ...named, kind: "keep" },
 } satisfies AllowList<AddonSpec>;
 
@@ -58,7 +62,7 @@ export const addonStatus = {
     ...phaseStatus,
     ...keep("digest", "wasAvailable", "failingSince", "restarts"),
     scaling: keep("of", "since"),
-    probation: keep("of", "since", "seconds"),
+    probation: { ...keep("of", "since", "seconds"), message: "sentence" },
     failedJobs: failedJob,
     progress: keep("ready", "at"),
   },
@@ -107,7 +111,7 @@ export const sourceState = {
 const checkResult = {
   ...trouble,
   ...keep("state", "ready", "since", "restarts", "silentNodes", "isIndirect"),
-  probation: { ...trouble, ...keep("of", "ms", "restartedAt", "isLoop") },
+  probation: { ...trouble, ...keep("of", "ms", "restartedAt", "isLoop", "isVague") },
   scaling: { ...trouble, of: "keep" },
 } satisfies AllowList<CheckResult>;
 

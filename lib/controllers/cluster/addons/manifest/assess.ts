@@ -6,7 +6,7 @@ import { ANNOTATIONS } from "../../../../api/names.ts";
 import { describe, fullName, type Ref } from "../../../../api/object.ts";
 import { phaseStatusOf, progressing, unhealthy, waiting } from "../../../../api/phases.ts";
 import type { PhaseStatus } from "../../../../api/status.ts";
-import { type Action, writeErrorKey } from "../../../../engine/contract/reconciler.ts";
+import { type Action, type WriteErrors, writeErrorKey } from "../../../../engine/contract/reconciler.ts";
 import { timestamp } from "../../../../engine/contract/status.ts";
 import { ERROR_PATTERNS } from "../../../../flux/error-patterns.ts";
 import { classify } from "../../../../flux/helm-errors.ts";
@@ -14,8 +14,16 @@ import type { ReleaseState, Trouble } from "../../../../flux/release-state.ts";
 import { DEFAULT_TIMEOUT } from "../../../../render/entry.ts";
 import { kindName, objectId } from "../../../../render/manifest-objects.ts";
 import { someOf } from "../../../../util/strings.ts";
-import type { AddonView, DesiredManifest, DesiredObject, InstalledManifest } from "../../snapshot.ts";
-import { type Assessment, addonRef, type Blocker, type DecisionContext, pinWrite, unchanged } from "../assessment.ts";
+import type { AddonView, DesiredManifest, DesiredObject, InstalledManifest, SurplusObject } from "../../snapshot.ts";
+import {
+  type Assessment,
+  addonRef,
+  type Blocker,
+  type DecisionContext,
+  pinWrite,
+  unchanged,
+  type Writes,
+} from "../assessment.ts";
 import { duplicateInstallBlocker, writeErrorBlocker } from "../conflicts.ts";
 import { addonHealthOf, freshHealth } from "../health.ts";
 import { approvalAdvice, heldChange, mayUninstall } from "../removal/approval.ts";
@@ -32,6 +40,7 @@ interface Given {
   precedingBlocker?: Blocker;
 }
 
+type Entry = NonNullable<AddonSpec["manifest"]>["inventory"][number];
 type Known = DesiredManifest & { digest: string; objects: DesiredObject[] };
 
 export function manifestHealth({ installed, desired, record }: AddonView, now: number): Health | undefined {
@@ -106,7 +115,7 @@ function converge(
   const due = dueObjects(addon, manifest, applied);
   const isWhole = applied?.lacking.length === 0 && unserved.length === 0;
   const surplus = isWhole ? deletable(addon, context) : undefined;
-  const recorded = inventoryAfter(addon, manifest, surplus);
+  const recorded = inventoryAfter(addon, manifest, surplus, snapshot.addons);
 
   const refusalOf = ({ ref }: { ref: Ref }): string | undefined => writeErrors[writeErrorKey(ref, "target")];
   const lacking = [...unserved, ...due.filter(refusalOf).map(({ ref }) => objectId(ref))];
@@ -119,14 +128,15 @@ function converge(
     precondition: record?.version,
     patch: { metadata: { annotations } },
   };
+  const pruned = pruning(surplus ?? [], writeErrors);
   const writes = {
     prepare: pin,
     first: due.filter(isFoundation).map(applyOf),
-    second: [...due.filter((object) => !isFoundation(object)).map(applyOf), ...deletions(surplus ?? [])],
-    confirm: applied?.lacking.join() === lacking.join() ? [] : [confirmation],
+    second: [...due.filter((object) => !isFoundation(object)).map(applyOf), ...pruned.second],
+    confirm: [...pruned.confirm, ...(applied?.lacking.join() === lacking.join() ? [] : [confirmation])],
   };
   const base = { addon, isCurrent: false, manifest: recorded, writes };
-  const refused = [...due, ...(surplus ?? [])].find(refusalOf);
+  const refused = [...due, ...(surplus ?? []).filter(({ kept }) => !kept)].find(refusalOf);
   if (refused) {
     const failed = refusedHealth(addon, manifest, `${describe(refused.ref)}: ${refusalOf(refused)}`, now);
     return { ...phaseStatusOf(failed), ...base, health: failed };
@@ -172,10 +182,29 @@ const applyOf = ({ ref, body, version }: DesiredObject): Action => ({
   precondition: version,
 });
 
-export function deletions(objects: NonNullable<InstalledManifest["surplus"]>): Action[] {
-  return objects
-    .filter(({ isTerminating }) => !isTerminating)
-    .map(({ ref, version }) => ({ do: "delete", on: "target", ref, precondition: version }));
+/**
+ * Tender deletes only what it created. From any other object it takes its own fields, by applying none. If the object
+ * would not be valid without them, they stay, and only cease to be Tender's.
+ */
+export function pruning(
+  objects: readonly SurplusObject[],
+  writeErrors: WriteErrors,
+): Required<Pick<Writes, "second" | "confirm">> {
+  const due = objects.filter(({ isTerminating }) => !isTerminating);
+  const second = due.map(({ ref, version: precondition, kept }): Action => {
+    const { namespace, name, ...kind } = ref;
+    const body = { ...kind, metadata: { namespace, name } };
+    return kept
+      ? { do: "apply", on: "target", ref, precondition, body }
+      : { do: "delete", on: "target", ref, precondition };
+  });
+  const confirm = due.flatMap(({ ref, version: precondition, kept }): Action[] => {
+    if (!kept || !writeErrors[writeErrorKey(ref, "target")]) return [];
+    // An empty list would leave them as they are.
+    const managedFields = kept.managedFields?.length ? kept.managedFields : [{}];
+    return [{ do: "patch", on: "target", ref, precondition, patch: { metadata: { managedFields } } }];
+  });
+  return { second, confirm };
 }
 
 /**
@@ -207,12 +236,22 @@ function inventoryAfter(
   { record }: AddonView,
   { digest, namespace, objects, local, ownPin }: Known,
   surplus: InstalledManifest["surplus"],
+  all: readonly AddonView[],
 ): NonNullable<AddonSpec["manifest"]> {
   const before = record?.spec.manifest;
   const serial = (before?.serial ?? 0) + (before?.digest === digest ? 0 : 1);
-  const lingering = surplus?.map(({ ref }) => ref) ?? record?.spec.manifest?.inventory ?? [];
-  const desired = objects.filter(({ isImplied }) => !isImplied).map(({ ref }) => ref);
-  const byId = new Map<string, Ref>([...lingering, ...desired].map((ref) => [objectId(ref), ref]));
+  const entriesOf = (addon: Pick<AddonView, "record">): [string, Entry][] =>
+    addon.record?.spec.manifest?.inventory.map((entry) => [objectId(entry), entry]) ?? [];
+  // An addon that takes an object over from another, as after a rename, learns from it who created that.
+  const known = new Map([...all.flatMap(entriesOf), ...entriesOf({ record })]);
+  const entryOf = ({ ref, version, isApplied }: DesiredObject): Entry => {
+    const earlier = known.get(objectId(ref));
+    if (!version) return { ...ref, origin: "Tender" };
+    return { ...ref, origin: earlier || isApplied ? earlier?.origin : "Other" };
+  };
+  const lingering = surplus?.map(({ ref }) => known.get(objectId(ref)) ?? ref) ?? before?.inventory ?? [];
+  const desired = objects.filter(({ isImplied }) => !isImplied).map(entryOf);
+  const byId = new Map<string, Entry>([...lingering, ...desired].map((entry) => [objectId(entry), entry]));
   return {
     digest,
     serial,

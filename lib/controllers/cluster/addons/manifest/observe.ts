@@ -10,17 +10,24 @@ import type { Clients } from "../../../../engine/contract/reconciler.ts";
 import type { Reader } from "../../../../kube/reader.ts";
 import type { RenderedManifest } from "../../../../render/manifest.ts";
 import { bodyOf, kindName, objectId } from "../../../../render/manifest-objects.ts";
-import { hasDrifted, isAppliedByTender, withoutOthersFields } from "../../../../target/field-ownership.ts";
+import {
+  hasDrifted,
+  isAppliedByTender,
+  othersFields,
+  withoutOthersFields,
+} from "../../../../target/field-ownership.ts";
 import { HealthChecker, isBuiltIn } from "../../../../target/health/checker.ts";
 import { summarise } from "../../../../target/health/release.ts";
 import { type Target, unreadable } from "../../../../target/target.ts";
 import { asStored, parseStored } from "../../../../util/data.ts";
 import { digest } from "../../../../util/digest.ts";
-import type { DesiredManifest, DesiredObject, InstalledManifest } from "../../snapshot.ts";
+import type { DesiredManifest, DesiredObject, InstalledManifest, SurplusObject } from "../../snapshot.ts";
 import { checkOptionsFor } from "../health.ts";
 import { fetchManifest } from "./download.ts";
 
 const PARALLEL_READS = 16;
+/** How far the target's clock is trusted to agree with the hub's. */
+const SKEW_MS = 5000;
 
 /** Deleting one of these deletes what is in it, or of it. */
 const NEVER_PRUNED = ["/Namespace/", "/PersistentVolumeClaim/", "apiextensions.k8s.io/CustomResourceDefinition/"];
@@ -117,6 +124,7 @@ async function compare(
         body: digest(sent),
         version: observed && versionOf(observed),
         drifted: !!observed && hasDrifted(body, observed),
+        isApplied: (observed && isAppliedByTender(observed)) || undefined,
         isImplied: body === implied,
       },
     ];
@@ -155,17 +163,30 @@ export async function installedManifestOf(
     );
     const [verdicts, found] = await Promise.all([
       limit.map(checked, (ref) => checker.checkRef(ref)),
-      limit.map(spare, async (ref) => ({ ref, observed: await reader.get(ref, { metadataOnly: true }) })),
+      limit.map(spare, async ({ origin, ...ref }) => {
+        const observed = await reader.get(ref, { metadataOnly: true });
+        return observed && isStillOurs(observed) ? surplusOf(ref, observed, origin ?? originOf(observed, addon)) : [];
+      }),
     ]);
-    const surplus = found.flatMap(({ ref, observed }) =>
-      observed && isStillOurs(observed)
-        ? { ref, version: versionOf(observed), isTerminating: !!observed.metadata.deletionTimestamp }
-        : [],
-    );
+    const surplus = found.flat();
     return { ...installed, targetState: { healthReport: summarise(checker, verdicts) }, surplus };
   } catch (error) {
     return { ...installed, targetState: { accessError: unreadable(error) } };
   }
+}
+
+function surplusOf(ref: Ref, observed: KubeObject, origin: "Tender" | "Other"): SurplusObject[] {
+  const { deletionTimestamp } = observed.metadata;
+  const object = { ref, version: versionOf(observed), isTerminating: !!deletionTimestamp };
+  if (origin === "Tender") return [object];
+  return isAppliedByTender(observed) ? [{ ...object, kept: { managedFields: othersFields(observed) } }] : [];
+}
+
+/** Where the inventory does not say, an object is Tender's only if it is not older than its Addon, and nobody else has written to it. */
+function originOf(observed: KubeObject, addon: Addon): "Tender" | "Other" {
+  const isOlder =
+    Date.parse(observed.metadata.creationTimestamp) < Date.parse(addon.metadata.creationTimestamp) - SKEW_MS;
+  return isOlder || othersFields(observed).some(({ subresource }) => !subresource) ? "Other" : "Tender";
 }
 
 /** The inventory is recorded before the apply, so it can name an object that is someone else's and was never written. */

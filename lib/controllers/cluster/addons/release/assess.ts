@@ -1,11 +1,13 @@
 // Decides whether to write a chart addon's HelmRelease.
 
 import type { Health } from "../../../../api/addon.ts";
+import { kinds } from "../../../../api/kinds.ts";
+import { ANNOTATIONS } from "../../../../api/names.ts";
 import { describe, refOf } from "../../../../api/object.ts";
 import { phaseStatusOf, progressing, unhealthy, waiting } from "../../../../api/phases.ts";
 import type { PhaseStatus } from "../../../../api/status.ts";
 import type { Action } from "../../../../engine/contract/reconciler.ts";
-import type { AddonView, DesiredRelease, ObservedRelease } from "../../snapshot.ts";
+import type { AddonView, DesiredRelease, ObservedRelease, Rival } from "../../snapshot.ts";
 import {
   type Assessment,
   type Blocker,
@@ -23,8 +25,9 @@ import {
 } from "../conflicts.ts";
 import { addonHealthOf, freshHealth } from "../health.ts";
 import { approvalAdvice, heldChange } from "../removal/approval.ts";
-import { orphanWrites, suspendForOrphaning } from "../removal/orphan.ts";
+import { ORPHANING, orphanWrites, suspendForOrphaning } from "../removal/orphan.ts";
 import { type HookPlan, planInstallHooks } from "./install-hooks.ts";
+import { putBack } from "./put-back.ts";
 
 interface Given {
   release: DesiredRelease;
@@ -46,6 +49,8 @@ export function releaseHealth(
   const health = addonHealthOf(observed, addon.record?.status?.health, now, (found) => {
     const planned = plan(found.phase === "Available");
     writes = planned.writes;
+    const { advice } = putBack(ref, observed, now);
+    if (advice) return unhealthy(found.reason, `${found.message}. ${advice}`);
     // A pod that fails says more than a hook that has yet to run.
     return found.phase === "Unhealthy" && planned.status?.phase !== "Unhealthy" ? undefined : planned.status;
   });
@@ -63,6 +68,7 @@ export function assessRelease(addon: AddonView, given: Given, context: DecisionC
     };
   }
   if (observed?.adoption?.refusal) return unchanged(addon, adoptionBlocker(observed.adoption.refusal), undefined);
+  if (observed?.pausedFor && !observed.deletedAt) return assessPaused(addon, observed, given, context);
   const isHandsOff = observed?.state.is === "suspended" || observed?.state.is === "deleting";
   if (observed && (observed.isUpToDate || observed.needsOnlySettings || isHandsOff)) {
     const isCurrent = observed.isUpToDate || !!observed.needsOnlySettings;
@@ -91,7 +97,37 @@ function upkeepOf(
   context: DecisionContext,
 ): Writes | undefined {
   if (observed.needsOnlySettings && !observed.isRunningAction) return writesOf(addon, undefined, release, context);
-  return observed.installHooks && releaseHealth(addon, observed, context).writes;
+  const ref = releaseRef(addon, context.snapshot);
+  const { namespace, name = "", adoption } = addon.rival ?? {};
+  if (adoption?.isOrphaned)
+    return {
+      second: [{ do: "delete", ref: { ...kinds.helmRelease, namespace, name }, precondition: adoption.version }],
+    };
+  // It became wanted again between the mark of an uninstall and the deletion.
+  if (observed.isMarked) {
+    const patch = { metadata: { annotations: { [ANNOTATIONS.uninstall]: null } } };
+    return { prepare: [{ do: "patch", ref, precondition: observed.version, patch }] };
+  }
+  const { writes } = putBack(ref, observed, context.now);
+  return writes ? { second: writes } : observed.installHooks && releaseHealth(addon, observed, context).writes;
+}
+
+/** On a rebuilt cluster, each release is resumed as it would first be installed: after its dependencies, and as now wanted. */
+function assessPaused(addon: AddonView, observed: ObservedRelease, given: Given, context: DecisionContext): Assessment {
+  const isRebuilt = observed.pausedFor === "Rebuilt";
+  const blocker = isRebuilt ? blockerOf(addon, undefined, given, context) : context.snapshot.gate;
+  if (blocker) return unchanged(addon, blocker, undefined);
+  const isWritten = isRebuilt && !observed.isUpToDate;
+  const patch = { metadata: { annotations: { [ANNOTATIONS.paused]: null } }, spec: { suspend: null } };
+  const resume: Action = {
+    do: "patch",
+    ref: releaseRef(addon, context.snapshot),
+    precondition: observed.version,
+    patch,
+  };
+  const health = freshHealth(isWritten ? given.release.digest : observed.digest, context.now);
+  const writes = { ...(isWritten && writesOf(addon, undefined, given.release, context)), second: [resume] };
+  return { ...phaseStatusOf(health), addon, health, isCurrent: false, writes };
 }
 
 function writesOf(
@@ -102,6 +138,7 @@ function writesOf(
 ): Writes {
   const { observed } = addon;
   const ref = releaseRef(addon, snapshot);
+  const rivalWrites = orphanRival(addon.rival);
   const takeOver: Action[] = observed?.adoption
     ? [
         {
@@ -115,10 +152,39 @@ function writesOf(
   return {
     prepare: [
       ...takeOver,
+      ...rivalWrites.suspend,
       ...(former?.observed ? suspendForOrphaning(releaseRef(former, snapshot), former.observed) : []),
     ],
     first: [{ do: "apply", ref, body: { sealed: digest }, precondition: observed?.version }],
+    second: rivalWrites.remove,
   };
+}
+
+/** The release passes to the addon's own HelmRelease, which Flux lets take it over by an upgrade. */
+function orphanRival(rival: Rival | undefined): { suspend: Action[]; remove: Action[] } {
+  if (!rival?.adoption) return { suspend: [], remove: [] };
+  const ref = { ...kinds.helmRelease, namespace: rival.namespace, name: rival.name };
+  return {
+    suspend: [{ do: "patch", ref, precondition: rival.adoption.version, patch: ORPHANING }],
+    // With no version of its own, the delete happens only over the one that the suspension made.
+    remove: [{ do: "delete", ref }],
+  };
+}
+
+function rivalBlocker(
+  { rival }: AddonView,
+  { chart }: DesiredRelease,
+  context: DecisionContext,
+): PhaseStatus | undefined {
+  if (!rival?.adoption) return undefined;
+  const { refusal, chartName, isBusy } = rival.adoption;
+  if (refusal) return adoptionBlocker(refusal);
+  if (chartName && chart.chartName && chartName !== chart.chartName)
+    return adoptionBlocker(
+      `it has the chart ${chartName}, and not ${chart.chartName}. Make the Blueprint agree with it`,
+    );
+  if (isBusy) return waiting("HandoverPending", `waits for Flux to finish with HelmRelease ${rival.name}`);
+  return writeErrorBlocker([{ kind: kinds.helmRelease.kind, ...rival }], context);
 }
 
 function blockerOf(
@@ -136,7 +202,7 @@ function blockerOf(
   if (!reinstall)
     return running
       ? (other ?? handoverBlocker(former?.observed))
-      : (duplicateInstallBlocker(addon, snapshot.addons) ?? other);
+      : (rivalBlocker(addon, release, context) ?? duplicateInstallBlocker(addon, snapshot.addons) ?? other);
 
   const held = observed && !observed.adoption ? heldChange(addon, "reinstall", reinstall, snapshot) : undefined;
   const blocker = held && snapshot.granted.includes(held.id) ? other : reinstallBlocker(addon, reinstall);

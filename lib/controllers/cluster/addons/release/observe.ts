@@ -1,5 +1,6 @@
 // Reads a chart addon's sources, its HelmRelease and its objects on the target.
 
+import * as z from "zod";
 import type { Addon } from "../../../../api/addon.ts";
 import { ANNOTATIONS } from "../../../../api/names.ts";
 import { conditionOf, describe, versionOf } from "../../../../api/object.ts";
@@ -25,10 +26,12 @@ import type { RenderedRelease } from "../../../../render/helm-release.ts";
 import type { CheckOptions } from "../../../../target/health/checker.ts";
 import { checkRelease, healthRulesOf } from "../../../../target/health/release.ts";
 import { unreadable } from "../../../../target/target.ts";
-import { nonEmpty } from "../../../../util/data.ts";
+import { nonEmpty, parseStored } from "../../../../util/data.ts";
 import type { DesiredRelease, ObservedRelease, TargetState } from "../../snapshot.ts";
 import { checkOptionsFor } from "../health.ts";
 import { type HookContext, observeInstallHooks } from "./observe-hooks.ts";
+
+const TIMES = z.array(z.number());
 
 export interface ReleaseContext extends HookContext {
   clients: Clients;
@@ -113,11 +116,26 @@ export async function observedReleaseOf(
     unseen: isUnseen(release),
     isRunningAction: runningAction(release) !== undefined,
     isOrphaned: !!spec.suspend && metadata.annotations?.[ANNOTATIONS.orphaned] === "true",
+    ...marksOn(release),
     uninstallError: ready?.reason === "UninstallFailed" ? ready.message : undefined,
     request: metadata.annotations?.[TOKENS.request],
     handledRequest: status?.lastHandledReconcileAt,
     state: stateOf(release, contents),
     targetState: await readTargetState(release, checkOptionsFor(health, digest, context), context),
+  };
+}
+
+function marksOn({
+  metadata,
+  spec,
+}: HelmRelease): Pick<ObservedRelease, "isSuspended" | "pausedFor" | "isMarked" | "putBackAt"> {
+  const { annotations = {} } = metadata;
+  const paused = annotations[ANNOTATIONS.paused];
+  return {
+    isSuspended: spec.suspend || undefined,
+    pausedFor: paused === "Held" || paused === "Rebuilt" ? paused : undefined,
+    isMarked: ANNOTATIONS.uninstall in annotations || undefined,
+    putBackAt: parseStored(TIMES, annotations[ANNOTATIONS.putBack]),
   };
 }
 

@@ -1,4 +1,5 @@
 // Names the uninstalls and reinstalls that need a person's approval.
+import { fullName } from "../../../../api/object.ts";
 import type { HeldChange } from "../../../../api/target-cluster.ts";
 import { digest } from "../../../../util/digest.ts";
 import type { AddonView, ClusterSnapshot } from "../../snapshot.ts";
@@ -25,14 +26,27 @@ export function approvalAdvice({ blueprint }: AddonView): string {
 
 /** For an addon that is leaving: the approval that its uninstall needs, if any. */
 export function heldUninstall(addon: AddonView, snapshot: ClusterSnapshot): HeldChange | undefined {
-  return addon.removalReason === "implied"
-    ? heldChange(addon, "uninstall", "it is no longer wanted", snapshot)
-    : undefined;
+  const why = addon.removalReason === "implied" ? "it is no longer wanted" : harmOfSwitchingOff(addon, snapshot);
+  return why ? heldChange(addon, "uninstall", why, snapshot) : undefined;
+}
+
+/** What others would lose if the cluster's own `enabled: false` were followed at once. */
+function harmOfSwitchingOff(addon: AddonView, { addons, assigned, cluster }: ClusterSnapshot): string | undefined {
+  // Only its Blueprint can take an approval.
+  const canBeApproved = assigned.some(
+    ({ blueprint }) => addon.blueprint && fullName(blueprint) === fullName(addon.blueprint),
+  );
+  if (addon.removalReason !== "asked" || cluster.isDeleted || !canBeApproved) return undefined;
+  const dependent = addons.find(
+    ({ desired, observed, installed, record, removalReason }) =>
+      (observed ?? installed) &&
+      record?.spec.needs?.includes(addon.name) &&
+      (desired ? desired.problem : removalReason !== "asked"),
+  );
+  return dependent ? `addon ${dependent.name} depends on it` : addon.crdsInUse;
 }
 
 export function mayUninstall(addon: AddonView, snapshot: ClusterSnapshot): boolean {
-  return (
-    !addon.orphans &&
-    (addon.removalReason === "asked" || snapshot.granted.includes(heldUninstall(addon, snapshot)?.id ?? "-"))
-  );
+  const held = heldUninstall(addon, snapshot);
+  return !addon.orphans && (held ? snapshot.granted.includes(held.id) : addon.removalReason === "asked");
 }

@@ -5,7 +5,7 @@ import { ANNOTATIONS } from "../../../../api/names.ts";
 import { describe } from "../../../../api/object.ts";
 import { removing, suspended, unhealthy, waiting } from "../../../../api/phases.ts";
 import type { PhaseStatus } from "../../../../api/status.ts";
-import { type Action, writeErrorKey } from "../../../../engine/contract/reconciler.ts";
+import { writeErrorKey } from "../../../../engine/contract/reconciler.ts";
 import { helmsWords } from "../../../../flux/helm-errors.ts";
 import { isBuiltIn } from "../../../../target/health/checker.ts";
 import { cycleThrough } from "../../../../util/graph.ts";
@@ -13,15 +13,15 @@ import { someOf } from "../../../../util/strings.ts";
 import type { AddonView, ClusterSnapshot, ObservedRelease } from "../../snapshot.ts";
 import {
   type Assessment,
-  addonRef,
   type Blocker,
   type DecisionContext,
+  forgetApplied,
   releaseRef,
   unchanged,
   type Writes,
 } from "../assessment.ts";
 import { chartFailureBlocker, chartPendingBlocker } from "../conflicts.ts";
-import { deletable, deletions } from "../manifest/assess.ts";
+import { deletable, pruning } from "../manifest/assess.ts";
 import { approvalAdvice, heldChange, heldUninstall } from "./approval.ts";
 import { orphanWrites } from "./orphan.ts";
 
@@ -63,18 +63,9 @@ export function assessReplacement(addon: AddonView, health: Health | undefined, 
   const { writes, isDone, ...blocker } = addon.orphans ? orphan(addon, context) : uninstall(addon, context);
   return {
     ...unchanged(addon, { ...blocker, held }, health),
+    // A later manifest of this name starts its serial again, and an old annotation would make it look applied.
     writes: isDone && addon.installed ? { confirm: [forgetApplied(addon, snapshot)] } : writes,
     ...(isDone && { manifest: undefined, health: undefined }),
-  };
-}
-
-/** A later manifest of this name starts its serial again, and an old annotation would make it look applied. */
-function forgetApplied(addon: AddonView, snapshot: ClusterSnapshot): Action {
-  return {
-    do: "patch",
-    ref: addonRef(addon, snapshot),
-    precondition: addon.record?.version,
-    patch: { metadata: { annotations: { [ANNOTATIONS.applied]: null } } },
   };
 }
 
@@ -131,7 +122,7 @@ function uninstallInTurn(addon: AddonView, context: DecisionContext): Step {
     return {
       ...removing(
         "RemovalHeld",
-        `it is no longer wanted, and its uninstall is held. Undo the change, or run ${approvalAdvice(addon)}`,
+        `${held.detail}, so its uninstall is held. Undo the change, or run ${approvalAdvice(addon)}`,
       ),
       held,
     };
@@ -209,13 +200,13 @@ function uninstall(addon: AddonView, context: DecisionContext): Step {
   // Custom resources go first, while the controller that finalizes them still runs.
   const custom = objects.filter(({ ref }) => !isBuiltIn(ref));
   const next = custom.length > 0 ? custom : objects;
-  const refused = next.find(({ ref }) => writeErrors[writeErrorKey(ref, "target")]);
+  const refused = next.find(({ ref, kept }) => !kept && writeErrors[writeErrorKey(ref, "target")]);
   if (refused)
     return hangs(
       `the cluster refuses to delete ${describe(refused.ref)}: ${writeErrors[writeErrorKey(refused.ref, "target")]}`,
     );
   const message = `waits for the deletion of ${someOf(next.map(({ ref }) => describe(ref)))}. ${orphanAdvice(addon, snapshot)}`;
-  return { ...removing("Uninstalling", message), writes: { second: deletions(next) } };
+  return { ...removing("Uninstalling", message), writes: pruning(next, writeErrors) };
 }
 
 function uninstallRelease(
@@ -230,10 +221,16 @@ function uninstallRelease(
   if (writeErrors[writeErrorKey(ref)])
     return hangs(`the hub refuses to delete its HelmRelease: ${writeErrors[writeErrorKey(ref)]}`);
   // Flux would let a suspended one go without an uninstall.
-  if (observed.state.is === "suspended")
+  if (observed.state.is === "suspended" && !observed.pausedFor)
     return hangs(
       `its HelmRelease is suspended: \`flux resume helmrelease ${ref.name} -n ${ref.namespace}\` lets the uninstall go on`,
     );
-  const writes: Writes = observed.deletedAt ? {} : { second: [{ do: "delete", ref, precondition: observed.version }] };
+  // The mark gets the deletion past the hub's guard.
+  const { version: precondition, pausedFor } = observed;
+  const annotations = { [ANNOTATIONS.uninstall]: precondition.uid, ...(pausedFor && { [ANNOTATIONS.paused]: null }) };
+  const patch = { metadata: { annotations }, ...(pausedFor && { spec: { suspend: null } }) };
+  const writes: Writes = observed.deletedAt
+    ? {}
+    : { first: [{ do: "patch", ref, precondition, patch }], second: [{ do: "delete", ref, precondition }] };
   return { ...removing("Uninstalling", `waits for Flux to uninstall it. ${orphanAdvice(addon, snapshot)}`), writes };
 }

@@ -1,0 +1,38 @@
+// Finds the shared sources that a cluster's releases need, and that are missing or misnamed.
+import { describe, type Manifest, type Named, refOf, versionOf } from "../../api/object.ts";
+import type { SourceReader } from "../../flux/source-reader.ts";
+import type { RenderedRelease } from "../../render/helm-release.ts";
+import type { ClusterSnapshot } from "./snapshot.ts";
+
+export async function missingSources(rendered: readonly RenderedRelease[], sources: SourceReader): Promise<Manifest[]> {
+  const manifests = new Map(
+    rendered.flatMap((each) => each.sources).map((manifest) => [describe(refOf(manifest)), manifest]),
+  );
+  const checked = await Promise.all(
+    [...manifests.values()].map(async (manifest) => {
+      const { exists } = await sources.state({ kind: manifest.kind, ...(manifest.metadata as Named) });
+      return exists ? [] : manifest;
+    }),
+  );
+  return checked.flat();
+}
+
+/** A chart keeps its name, and so its releases stay as they are, when its repository gets another. */
+export async function misnamedSources(
+  rendered: readonly RenderedRelease[],
+  sources: SourceReader,
+): Promise<NonNullable<ClusterSnapshot["sourcesToRepoint"]>> {
+  const charts = new Map(
+    rendered
+      .flatMap(({ chart, upstream, range }) => [{ chart, upstream }, ...(range ? [range] : [])])
+      .map((each) => [describe(each.chart), each]),
+  );
+  const found = await Promise.all(
+    [...charts.values()].map(async ({ chart, upstream }) => {
+      const live = upstream && (await sources.read(chart));
+      const isDue = live && live.spec.sourceRef?.name !== upstream.name && (await sources.state(upstream)).exists;
+      return isDue ? { ref: refOf(live), version: versionOf(live), repository: upstream.name } : [];
+    }),
+  );
+  return found.flat();
+}
