@@ -21,7 +21,7 @@ export default defineConfig(({ mode }) => ({
     // The files of one worker share their modules, and through them a control plane.
     isolate: false,
     // Most quick tests wait more than they compute. The slow ones would starve each other's deadlines.
-    maxWorkers: mode === "slow" ? 2 : 4,
+    maxWorkers: mode === "slow" ? 3 : 4,
     maxConcurrency: 8,
     sequence: { sequencer: LongestFirst },
     testTimeout: 600_000,

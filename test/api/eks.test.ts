@@ -1,17 +1,19 @@
 // The hub asks a stand-in for EKS's authenticator, which checks each token as STS would.
+
 import { createHash, createHmac } from "node:crypto";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
+import { createServer as createHttpServer, createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { listen } from "../sandbox/charts.ts";
+import { archiveOf, listen } from "../sandbox/charts.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { type Aws, startAws } from "../support/aws/index.ts";
 import { byHand } from "../support/by-hand.ts";
 import { installChart } from "../support/chart.ts";
+import { markFetched } from "../support/fake-flux.ts";
 import { containing } from "../support/fixture.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
@@ -79,18 +81,28 @@ afterAll(async () => {
 });
 
 async function clusterBy(namespace: string, data: object) {
-  const fixture = await byHand(sandbox, namespace);
+  const [fixture, from] = [await byHand(sandbox, namespace), sandbox.hub.audit().length];
   await fixture.apply(kinds.configMap, "identity", { data });
   await fixture.cluster("one", undefined, { kubeConfig: { configMapRef: { name: "identity" } } });
   await fixture.blueprint([fixture.addon("dns", { chart: { repo: "https://charts.test" } })]);
   await fixture.untilAddon("one-dns", { reason: "ChartPending" });
-  await fixture.markChartsFetched();
+  const [[chart], archive] = [await fixture.list(kinds.helmChart), await archiveOf({ name: "app" }, {})];
+  const port = await listen(
+    createHttpServer((_request, response) => response.end(archive)),
+    stop.signal,
+  );
+  await markFetched(sandbox.hub.client, chart, {
+    origin: `http://127.0.0.1:${port}`,
+    folder: `/helmchart/${namespace}/${chart.metadata.name}`,
+    sha256: createHash("sha256").update(archive).digest("hex"),
+  });
   const { spec } = await eventually(async () => ({ spec: (await fixture.release("one-dns")).spec }));
   expect(spec.kubeConfig).toEqual({ configMapRef: { name: "identity" } });
   const podReads = () =>
     sandbox.hub
       .audit()
-      .filter(({ objectRef, requestURI }) => objectRef?.resource === "deployments" && requestURI.includes(namespace));
+      .slice(from)
+      .filter(({ objectRef, verb }) => objectRef?.resource === "deployments" && verb === "list");
   return { ...fixture, fluxWaits: !spec.install.disableWait, podReads };
 }
 

@@ -46,6 +46,7 @@ it("a further glance in one sweep reads only what is the cluster's own", async (
   await fixture.glance("second");
   await mark("after");
   expect(reads().slice(from, -1).sort()).toEqual([
+    "get namespaces",
     "get ping",
     "get secrets",
     "get targetclusters",

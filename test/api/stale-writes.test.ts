@@ -57,7 +57,9 @@ it("a cluster that lost its label meanwhile is not assigned", async () => {
     fixture.patch(kinds.targetCluster, "one", { metadata: { labels: null } }),
   );
   expect(pass.stale).toBe(true);
-  expect((await fixture.get(kinds.targetCluster, "one")).metadata.annotations).toBeUndefined();
+  expect(Object.keys((await fixture.get(kinds.targetCluster, "one")).metadata.annotations)).toEqual([
+    "tender.dev/identity",
+  ]);
 });
 
 it("two workers on one key make one release and one Event", async () => {

@@ -33,7 +33,12 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
     const addons = [
       { name: "cni", chart: chart({ password: `marker-${serial}`, isBad }) },
       hasDns && { name: "dns", namespace: dnsNamespace, dependsOn: ["cni"], chart: chart({}) },
-      { name: "db", namespace, chart: { ...chart({}), releaseName: "$(cluster.name)-db" } },
+      {
+        name: "db",
+        namespace,
+        when: { matchLabels: { first: "true" } },
+        chart: { ...chart({}), releaseName: "$(cluster.name)-db" },
+      },
       hasSettings && { name: "settings", namespace, manifest: { objects: [settings] } },
     ].flatMap((addon) => (addon ? { ...addon, timeout: "100h" } : []));
     return apply(kinds.blueprint, "platform", {
@@ -47,7 +52,12 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
 
   async function join(name: string) {
     await apply(kinds.secret, name, { stringData: { value: JSON.stringify(kubeconfigFor(name)) } });
-    await apply(kinds.targetCluster, name, { spec: { kubeConfig: { secretRef: { name } } } }, { tier: "tenant" });
+    await apply(
+      kinds.targetCluster,
+      name,
+      { spec: { kubeConfig: { secretRef: { name } } } },
+      { tier: "tenant", first: `${name === "a"}` },
+    );
   }
 
   async function create() {
@@ -151,7 +161,7 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
           status.observedGeneration === metadata.generation &&
           status.conditions.find(({ type }) => type === "Ready").status,
         values: spec.values,
-        targetNamespace: spec.targetNamespace,
+        targetNamespace: spec.targetNamespace === namespace ? "the run's" : spec.targetNamespace,
       })),
       settings: by(living, ({ data }) => data),
     });

@@ -6,12 +6,17 @@ import type { KubeClient } from "../../lib/kube/client.ts";
 
 const TIMED_OUT = "timeout waiting for: [Deployment/apps/cni status: 'InProgress']";
 
-export function markFetched(client: KubeClient, chart) {
+/** With no `served`, the chart cannot be inspected. */
+export function markFetched(
+  client: KubeClient,
+  chart,
+  served = { origin: "http://127.0.0.1:9", sha256: "0".repeat(64), folder: "" },
+) {
   const artifact = {
     revision: chart.spec.version,
-    digest: `sha256:${"0".repeat(64)}`,
+    digest: `sha256:${served.sha256}`,
     path: "app",
-    url: "http://127.0.0.1:9/app",
+    url: `${served.origin}${served.folder}/app`,
     lastUpdateTime: new Date().toISOString(),
   };
   const status = { artifact, observedGeneration: 1, observedChartName: chart.spec.chart };

@@ -51,6 +51,8 @@ export function triedFleet(fixture: Fixture, type: "chart" | "manifest") {
           (each) => !/^(Available|Unhealthy)$/.test(each.status.phase) && each.status.reason !== "DependencyOff",
         );
         expect(unsettled.map((each) => each.metadata.name)).toEqual([]);
+        const reports = (await fixture.list(kinds.targetCluster)).flatMap((each) => each.status.blueprints);
+        expect(reports.filter(({ standing }) => standing === "progressing")).toEqual([]);
       });
       return status.revision;
     },

@@ -10,7 +10,10 @@ import { type Inputs, readInputs } from "../../controllers/cluster/inputs.ts";
 import { observeFrom } from "../../controllers/cluster/observe.ts";
 import type { AddonView, ClusterSnapshot } from "../../controllers/cluster/snapshot.ts";
 import type { Clients } from "../../engine/contract/reconciler.ts";
+import type { HelmRelease } from "../../flux/types.ts";
 import type { PlannedAddon } from "../../render/cluster-plan.ts";
+import { withActionSettings } from "../../render/helm-actions.ts";
+import type { RenderedRelease } from "../../render/helm-release.ts";
 import { appliedPart } from "../../target/field-ownership.ts";
 import type { Mapping } from "../../util/data.ts";
 import { type FieldChange, fieldChanges } from "./fields.ts";
@@ -135,8 +138,20 @@ function detailOf(
   const visible = ({ chartRef: _chart, ...spec }: Mapping): Mapping => spec;
   const [from, to] = foreign
     ? [foreign.spec, specAfterAdoption(foreign, desired)]
-    : [release && appliedPart(release).spec, desired.spec];
+    : [release && appliedPart(release).spec, specAfterUpdate(release, desired, version)];
   return { summary, fields: fieldChanges(visible({ ...(from as Mapping) }), visible({ ...to })) };
+}
+
+/** A preview fetches no chart, so it takes the chart to need the waits that its release has now. */
+function specAfterUpdate(
+  live: HelmRelease | undefined,
+  desired: RenderedRelease["release"],
+  version: string | undefined,
+): object {
+  const hooks = (["install", "upgrade"] as const).flatMap((action) =>
+    live?.spec[action]?.disableWait ? [] : `post-${action}`,
+  );
+  return withActionSettings(desired, { contents: { hooks, crds: [] }, version, live }).spec;
 }
 
 type ManifestSource = NonNullable<PlannedAddon["manifest"]>["source"];

@@ -21,6 +21,16 @@ export function standingOf(
     return isAssigned || !assessment.health ? [] : ofAddon({ ...assessment, ...assessment.health }, snapshot);
   });
   if (snapshot.cluster.suspended) return "skipped";
+  // A manifest needs no Flux, and may be what brings it.
+  const hasManifest = assessments.some(({ addon }) => addon.desired?.isManifest);
+  if (
+    snapshot.chartGate &&
+    !snapshot.gate &&
+    hasManifest &&
+    standings.includes("skipped") &&
+    standings.some((each) => each !== "skipped")
+  )
+    return standings.includes("failing") ? "failing" : "stuck";
   return WORST_FIRST.find((standing) => standings.includes(standing)) ?? "healthy";
 }
 

@@ -62,7 +62,9 @@ function byConditions(status: Mapping): Complaint[] {
     const isNeeded = ESSENTIAL.test(type) || (!summary && POSITIVE.test(type) && !NEGATIVE.test(type));
     const isUnready = condition === summary ? value !== "true" : isNeeded && value === "false";
     if (!isError && !isUnready) return [];
-    const detail = `${type} is ${condition.status}${message ? `: ${message}` : ""}`;
+    const detail = [(type !== "Ready" || !message) && `${type} is ${condition.status}`, message]
+      .filter(Boolean)
+      .join(": ");
     return { isError, reason: reasonOf(condition, isError ? "Degraded" : "NotReady"), detail };
   });
 }

@@ -19,5 +19,7 @@ export function comparablePart({ steps }: RecordedDecision): RecordedDecision {
     Object.keys(patch?.metadata?.annotations ?? {}).some(
       (key) => ref.kind === kinds.targetCluster.kind || ADDED_SINCE.includes(key),
     );
-  return { steps: steps.map((step) => step.filter((action) => action.do !== "report" && !isRolloutStep(action))) };
+  const kept = steps.map((step) => step.filter((action) => action.do !== "report" && !isRolloutStep(action)));
+  // An inventory did not say then who had created an object.
+  return JSON.parse(JSON.stringify({ steps: kept }, (key, value) => (key === "origin" ? undefined : value)));
 }

@@ -86,7 +86,9 @@ export const tenancy: Scenarios = {
       });
       await fixture.untilCluster("one", { reason: "NoBlueprint" });
       await eventually(async () =>
-        expect((await fixture.get(kinds.targetCluster, "one")).metadata.annotations).toBeUndefined(),
+        expect(Object.keys((await fixture.get(kinds.targetCluster, "one")).metadata.annotations)).toEqual([
+          "tender.dev/identity",
+        ]),
       );
       expect(fixture.writes("addons")).toEqual([]);
 

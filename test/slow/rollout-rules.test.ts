@@ -10,6 +10,7 @@ import { useSandbox } from "../support/use-sandbox.ts";
 const sandbox = useSandbox({ flux: true, tenants: { a: 1 } });
 useTender(sandbox);
 badChanges(sandbox, "manifest");
+badChanges(sandbox, "chart");
 
 describe("a rollout", { concurrent: true }, () => {
   it.each(["1.x", undefined])("pins the version %s, and takes a newer match to one cluster", async (version) => {
