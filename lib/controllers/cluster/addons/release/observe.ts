@@ -134,7 +134,7 @@ function marksOn({
   return {
     isSuspended: spec.suspend || undefined,
     pausedFor: paused === "Held" || paused === "Rebuilt" ? paused : undefined,
-    isMarked: ANNOTATIONS.uninstall in annotations || undefined,
+    isMarked: annotations[ANNOTATIONS.uninstall] === metadata.uid || undefined,
     putBackAt: parseStored(TIMES, annotations[ANNOTATIONS.putBack]),
   };
 }

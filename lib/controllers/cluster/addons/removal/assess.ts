@@ -2,10 +2,10 @@
 
 import type { Health } from "../../../../api/addon.ts";
 import { ANNOTATIONS } from "../../../../api/names.ts";
-import { describe } from "../../../../api/object.ts";
+import { describe, type Ref } from "../../../../api/object.ts";
 import { removing, suspended, unhealthy, waiting } from "../../../../api/phases.ts";
 import type { PhaseStatus } from "../../../../api/status.ts";
-import { writeErrorKey } from "../../../../engine/contract/reconciler.ts";
+import { type Action, writeErrorKey } from "../../../../engine/contract/reconciler.ts";
 import { helmsWords } from "../../../../flux/helm-errors.ts";
 import { isBuiltIn } from "../../../../target/health/checker.ts";
 import { cycleThrough } from "../../../../util/graph.ts";
@@ -225,12 +225,16 @@ function uninstallRelease(
     return hangs(
       `its HelmRelease is suspended: \`flux resume helmrelease ${ref.name} -n ${ref.namespace}\` lets the uninstall go on`,
     );
-  // The mark gets the deletion past the hub's guard.
-  const { version: precondition, pausedFor } = observed;
-  const annotations = { [ANNOTATIONS.uninstall]: precondition.uid, ...(pausedFor && { [ANNOTATIONS.paused]: null }) };
-  const patch = { metadata: { annotations }, ...(pausedFor && { spec: { suspend: null } }) };
   const writes: Writes = observed.deletedAt
     ? {}
-    : { first: [{ do: "patch", ref, precondition, patch }], second: [{ do: "delete", ref, precondition }] };
+    : { first: markForUninstall(ref, observed), second: [{ do: "delete", ref, precondition: observed.version }] };
   return { ...removing("Uninstalling", `waits for Flux to uninstall it. ${orphanAdvice(addon, snapshot)}`), writes };
+}
+
+/** The mark gets the deletion past the hub's guard. */
+function markForUninstall(ref: Ref, { version: precondition, pausedFor, isMarked }: ObservedRelease): Action[] {
+  if (isMarked && !pausedFor) return [];
+  const annotations = { [ANNOTATIONS.uninstall]: precondition.uid, ...(pausedFor && { [ANNOTATIONS.paused]: null }) };
+  const patch = { metadata: { annotations }, ...(pausedFor && { spec: { suspend: null } }) };
+  return [{ do: "patch", ref, precondition, patch }];
 }
