@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 /** The longest files start first, so that the short ones fill the time beside them. */
-const LONGEST = [/e2e/, /mutants|install/, /rollout/, /api\//];
+const LONGEST = [/e2e/, /faults|mutants|install/, /rollout/, /api\//];
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

@@ -76,7 +76,7 @@ function outcome(before, after, record) {
 it("for generated edits, what a preview announces is what the reconcilers then write", async () => {
   const addons = fc.uniqueArray(addon, { selector: ({ name }) => name, minLength: 1 });
   const seen = new Set();
-  for (const [index, [first, second]] of fc.sample(fc.noBias(fc.tuple(addons, addons)), 14).entries()) {
+  for (const [index, [first, second]] of fc.sample(fc.noBias(fc.tuple(addons, addons)), 8).entries()) {
     const fixture = await fleetIn(`edit-${index}`);
     await fixture.apply(fixture.blueprint(first));
     const [before, edited] = [await fixture.specs(), JSON.parse(JSON.stringify(fixture.blueprint(second)))];

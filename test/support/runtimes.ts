@@ -47,6 +47,7 @@ export type Runtime = (sandbox: Sandbox) => Promise<Running>;
 const rbac = { extraRules: [{ apiGroups: ["kamaji.test"], resources: ["datastores"], verbs: ["get"] }] };
 
 const SWEEP_MS = 4000;
+const MOST_COPIES = 16;
 
 /** The copies overtake other messages, and can meet in two workers at once. */
 function scrambler() {
@@ -55,7 +56,9 @@ function scrambler() {
   const errors = [];
   let count = 0;
   return {
-    twice(deliver: () => Promise<unknown>) {
+    async twice(deliver: () => Promise<unknown>) {
+      // Each copy sets a timer that is doubled in turn, so on a busy machine they would multiply without end.
+      while (pending.size >= MOST_COPIES) await Promise.race(pending);
       for (const delay of [delays[count++ % delays.length], delays[count++ % delays.length]]) {
         const delivery = sleep(delay)
           .then(deliver)
@@ -166,7 +169,7 @@ export const throughSqs: Runtime = async (sandbox) => {
       return response;
     };
     const scrambling = (invoke) => async (event) => {
-      for (const record of event.Records) chaos.twice(() => noting(invoke)({ Records: [record] }));
+      for (const record of event.Records) await chaos.twice(() => noting(invoke)({ Records: [record] }));
       return { batchItemFailures: [] };
     };
     async function sweepOnce() {

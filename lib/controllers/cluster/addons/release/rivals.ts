@@ -1,7 +1,7 @@
 // Finds another HelmRelease, of any name, that manages the Helm release which an addon is about to make.
 import type { BlueprintAddon } from "../../../../api/blueprint.ts";
 import { kinds } from "../../../../api/kinds.ts";
-import { ANNOTATIONS, LABELS } from "../../../../api/names.ts";
+import { ANNOTATIONS, LABELS, SYSTEM_NAMESPACE } from "../../../../api/names.ts";
 import { type KubeObject, versionOf } from "../../../../api/object.ts";
 import type { TargetCluster } from "../../../../api/target-cluster.ts";
 import { type Identity, releasedIdentityOf } from "../../../../flux/identity.ts";
@@ -28,7 +28,8 @@ export async function rivalsOnHub(
   unreleased: readonly BlueprintAddon[],
 ): Promise<Map<string, HelmRelease>> {
   if (unreleased.length === 0) return new Map();
-  const namespace = spec.local ? undefined : metadata.namespace;
+  // A release on the hub itself can be in any namespace, and only the system's may look there.
+  const namespace = spec.local && metadata.namespace === SYSTEM_NAMESPACE ? undefined : metadata.namespace;
   const foreign = await hub.list<HelmRelease>(kinds.helmRelease, {
     namespace,
     labelSelector: `!${LABELS.cluster}`,
