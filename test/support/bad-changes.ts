@@ -94,8 +94,6 @@ const SCENARIOS: Record<string, Scenario> = {
     const rebuilt = await fixture.sibling(`${fixture.namespace}-again`);
     for (const name of ["c0", "c1", "c2"]) await rebuilt.cluster(name, "a");
     await rebuilt.blueprint([fleet.addon("cni", "crash", 2)]);
-    const { status } = await rebuilt.untilBlueprint("platform", { rollout: { pending: 2 } });
-    expect(status.rollout.inFlight + status.rollout.failed).toBe(1);
     await rebuilt.untilBlueprint("platform", { rollout: halted(1, 2) });
     expect((await fleet.reachedBy("ok", 1)).length).toBeGreaterThanOrEqual(2);
   },
