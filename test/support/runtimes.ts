@@ -62,8 +62,9 @@ function scrambler() {
       for (const delay of [delays[count++ % delays.length], delays[count++ % delays.length]]) {
         const delivery = sleep(delay)
           .then(deliver)
-          .catch((error) => errors.push(error));
-        pending.add(delivery.finally(() => pending.delete(delivery)));
+          .catch((error) => errors.push(error))
+          .finally(() => pending.delete(delivery));
+        pending.add(delivery);
       }
     },
     async finish() {
