@@ -119,3 +119,20 @@ it("keeps a discovered TargetCluster that was restored before its Cluster", asyn
   await fixture.reconcile(discoveryReconciler, "one");
   expect(await fixture.get(kinds.targetCluster, "one")).toBeDefined();
 });
+
+it("from an inventory of version 0.1.0, prunes only what nobody else has written to", async () => {
+  const fixture = await sceneWith("old-inventory");
+  await fixture.settle(
+    fixture.manifest("app", [configMap("stays"), configMap("own"), configMap("shared", { a: "1" })]),
+  );
+  const { inventory } = (await fixture.get(kinds.addon, "one-app")).spec.manifest;
+  await fixture.patch(kinds.addon, "one-app", {
+    spec: { manifest: { inventory: inventory.map(({ origin: _origin, ...ref }) => ref) } },
+  });
+  await fixture.patch(kinds.configMap, "shared", { data: { theirs: "2" } });
+  await fixture.settle(fixture.manifest("app", [configMap("stays")]));
+  expect([await fixture.has("own"), (await fixture.get(kinds.configMap, "shared")).data]).toEqual([
+    false,
+    { theirs: "2" },
+  ]);
+});

@@ -7,11 +7,14 @@ import { asStored } from "../../lib/util/data.ts";
 import { fluxPass } from "../support/fake-flux.ts";
 import type { Dice } from "./dice.ts";
 import { failingOnce, HOOKED, runHooks, storeHelmRecords } from "./install-hook.ts";
+import type { Rig } from "./rig.ts";
 
 const EDITS = 8;
 export const THEIRS = "example.org/theirs";
 
-export function fleetIn(namespace: string, { client, kubeconfigFor }) {
+export type Fleet = ReturnType<typeof fleetIn>;
+
+export function fleetIn(namespace: string, { hub, proxy, user: client }: Rig) {
   const at = (kind, name: string) => ({ ...kind, namespace, name });
   const apply = (kind, name: string, body, labels?) =>
     client.apply(asStored({ ...kind, metadata: { namespace, name, labels }, ...body }), "anything");
@@ -20,6 +23,7 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
   const patch = (kind, name: string, body) => ifThere(client.mergePatch(at(kind, name), body));
   const wish = { serial: 0, isBad: false, hasDns: true, hasSettings: true, dnsNamespace: "dns" };
   const clusters = ["a", "b"];
+  const planes = new Map<string, Rig["hub"]>();
   let stalls = 0;
 
   function blueprint(change = {}) {
@@ -50,8 +54,14 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
     });
   }
 
+  async function pointAt(name: string, plane: Rig["hub"]) {
+    const kubeconfig = plane.kubeconfig("faults-tender", plane === hub ? proxy.at(`${namespace}-${name}`) : undefined);
+    await apply(kinds.secret, name, { stringData: { value: JSON.stringify(kubeconfig) } });
+    planes.set(name, plane);
+  }
+
   async function join(name: string) {
-    await apply(kinds.secret, name, { stringData: { value: JSON.stringify(kubeconfigFor(name)) } });
+    await pointAt(name, hub);
     await apply(
       kinds.targetCluster,
       name,
@@ -60,8 +70,9 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
     );
   }
 
-  async function create() {
+  async function create(prepare?: () => Promise<unknown>) {
     await client.apply({ ...kinds.namespace, metadata: { name: namespace } }, "anything");
+    await prepare?.();
     await storeHelmRecords(client, namespace);
     await Promise.all([...clusters.map(join), blueprint()]);
     await apply(kinds.targetCluster, "rogue", { spec: { local: true } }, { tier: "tenant" });
@@ -88,12 +99,11 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
   /** A new spec, on which the release stalls again. */
   const stall = () => patch(kinds.helmRelease, "stalled", { spec: { maxHistory: ++stalls } }).then(flux);
 
-  /** Resolves with whether anything was held. */
+  /** Resolves with whether anything was approved. Nobody approves a move to the wrong cluster. */
   async function approve() {
     const held = (await client.get(at(kinds.blueprint, "platform"))).status?.held;
-    return (
-      held && patch(kinds.blueprint, "platform", { metadata: { annotations: { "tender.dev/approve": held.digest } } })
-    );
+    if (!held || held.first.some((change) => /^reinstall (cni|db)/.test(change))) return false;
+    return patch(kinds.blueprint, "platform", { metadata: { annotations: { "tender.dev/approve": held.digest } } });
   }
 
   /** Each may be repeated, as after a lost answer. */
@@ -125,7 +135,10 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
   async function mend() {
     await blueprint({ isBad: false });
     for (const release of await client.list(kinds.helmRelease, { namespace }))
-      if (release.spec.suspend && !release.metadata.annotations?.["tender.dev/orphaned"])
+      if (
+        release.spec.suspend &&
+        !["orphaned", "paused"].some((why) => release.metadata.annotations?.[`tender.dev/${why}`])
+      )
         await ifThere(client.mergePatch(refOf(release), { spec: { suspend: null } }));
   }
 
@@ -140,8 +153,8 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
 
   /** All that should not depend on the way there. */
   async function state() {
-    const [blueprints, targets, addons, releases, configMaps] = await Promise.all(
-      [...OWN_KINDS, kinds.helmRelease, kinds.configMap].map((kind) => client.list(kind, { namespace })),
+    const [blueprints, targets, addons, releases] = await Promise.all(
+      [...OWN_KINDS, kinds.helmRelease].map((kind) => client.list(kind, { namespace })),
     );
     const by = (objects, evidence) => Object.fromEntries(objects.map((each) => [each.metadata.name, evidence(each)]));
     const phase = ({ metadata, status }) =>
@@ -149,8 +162,8 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
         ? `${status.phase} ${status.reason}`
         : "behind";
     // What a deleted cluster keeps is whatever it had by then.
-    const living = configMaps.filter(({ metadata }) =>
-      targets.some((each) => metadata.name === `settings-${each.metadata.name}`),
+    const living = await Promise.all(
+      targets.map(({ metadata: { name } }) => planes.get(name)?.client.get(at(kinds.configMap, `settings-${name}`))),
     );
     return asStored({
       rollout: by(blueprints, (each) => [phase(each), each.status?.rollout?.state, each.status?.held?.first]).platform,
@@ -160,11 +173,12 @@ export function fleetIn(namespace: string, { client, kubeconfigFor }) {
         ready:
           status.observedGeneration === metadata.generation &&
           status.conditions.find(({ type }) => type === "Ready").status,
+        suspend: spec.suspend || undefined,
         values: spec.values,
         targetNamespace: spec.targetNamespace === namespace ? "the run's" : spec.targetNamespace,
       })),
-      settings: by(living, ({ data }) => data),
+      settings: by(living.filter(Boolean), ({ data }) => data),
     });
   }
-  return { create, flux, stall, approve, scriptBy, mend, dropStatus, state };
+  return { create, join, pointAt, flux, stall, approve, scriptBy, mend, dropStatus, state };
 }

@@ -66,6 +66,7 @@ function remember({ resource, name, verb, body, after }, { consents, held }) {
 const isLeaving = ({ resource, verb, after }) =>
   resource === "targetclusters" && (verb === "delete" || after?.metadata.labels?.tier === "other");
 const isOrphaned = (release) => release?.spec.suspend && release.metadata.annotations?.["tender.dev/orphaned"];
+const isPaused = ({ metadata }) => metadata.annotations?.["tender.dev/paused"];
 const identityOf = ({ spec }) => [spec.releaseName, spec.targetNamespace, spec.storageNamespace];
 const tokenOf = (body) => body?.metadata?.annotations?.["reconcile.fluxcd.io/requestedAt"];
 
@@ -99,7 +100,8 @@ const PROMISES = {
   "6, what others set stays": ({ resource, name, before, after }) => {
     if (resource !== "helmreleases" || !after || before?.metadata.uid !== after.metadata.uid)
       return name !== "unselected";
-    const theirs = ({ metadata, spec }) => [metadata.annotations?.[THEIRS], isOrphaned(after) || spec.suspend];
+    const isTendersOwn = isOrphaned(after) || [before, after].some(isPaused);
+    const theirs = ({ metadata, spec }) => [metadata.annotations?.[THEIRS], isTendersOwn || spec.suspend];
     return name !== "unselected" && isDeepStrictEqual(theirs(before), theirs(after));
   },
 

@@ -1,4 +1,5 @@
-// What runs share: an API server, the proxy before it, and a watcher behind that.
+// What runs share: an API server, the proxy before it, a watcher behind that, and another cluster.
+
 import { setMaxListeners } from "node:events";
 import { install } from "../../lib/cli/commands/install.ts";
 import { WatchHealth } from "../../lib/engine/watcher/watch-health.ts";
@@ -6,6 +7,7 @@ import { watchHub } from "../../lib/engine/watcher/watcher.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
 import { createLogger } from "../../lib/telemetry/log.ts";
 import { PrometheusMetrics } from "../../lib/telemetry/prometheus.ts";
+import { startControlPlane } from "../sandbox/control-plane.ts";
 import { installFluxCrds } from "../sandbox/flux/index.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
 import { startFaultProxy } from "./proxy.ts";
@@ -16,7 +18,11 @@ export async function startRig() {
   const sandbox = await startSandbox({ flux: false });
   const { hub, testEnv } = sandbox;
   setMaxListeners(0, testEnv.signal);
-  await Promise.all([install(hub.client), installFluxCrds(testEnv, hub)]);
+  const [other] = await Promise.all([
+    startControlPlane(testEnv, "other", sandbox.etcd, { controllers: false }),
+    install(hub.client),
+    installFluxCrds(testEnv, hub),
+  ]);
   const proxy = await startFaultProxy(hub, testEnv.signal);
   /** Each run's queue, by its namespace. */
   const queues = new Map<string, (message) => void>();
@@ -25,5 +31,5 @@ export async function startRig() {
   const client = new KubeClient(hub.connection("faults-tender", proxy.at("watcher")));
   void watchHub({ ...basics, hub: "hub", client, watchHealth: new WatchHealth(60, Date.now), signal: testEnv.signal });
   const user = new KubeClient(hub.connection("faults-user"), { fieldManager: "user" });
-  return { hub, proxy, queues, basics, user, runs: 0, stop: sandbox.stop };
+  return { hub, other, proxy, queues, basics, user, runs: 0, stop: sandbox.stop };
 }

@@ -8,18 +8,20 @@ import { ApiError, UnreachableError } from "../../lib/kube/reader.ts";
 import { replay } from "../../lib/telemetry/journal/replay.ts";
 import { Ended, eventually } from "../sandbox/processes.ts";
 import { diceFor } from "./dice.ts";
-import { fleetIn } from "./fleet.ts";
+import { type Fleet, fleetIn } from "./fleet.ts";
 import { brokenPromises, isOfRun, isTenders } from "./promises.ts";
 import { refusal } from "./proxy.ts";
 import type { Rig } from "./rig.ts";
+import { slipOf } from "./slips.ts";
 import { tenderIn } from "./tender.ts";
 import type { Conditions } from "./weather.ts";
 
 const STEPS_PER_EDIT = 7;
+const DEMOLITION_ROUNDS = { underFaults: 10, inAll: 300 };
 const SETTLE_MS = Number(process.env.PATIENCE_MS ?? 300_000);
 const KEYS = [
   ...["platform", "platform", "platform"].map((name) => ({ kind: "Blueprint", name })),
-  ...["a", "a", "a", "b", "b", "b", "c", "rogue"].map((name) => ({ kind: "TargetCluster", name })),
+  ...["a", "a", "a", "b", "b", "b", "c", "d", "rogue"].map((name) => ({ kind: "TargetCluster", name })),
   ...["stalled", "risky", "unselected", "a-cni"].map((name) => ({ kind: "HelmRelease", name })),
 ];
 const STEPS = {
@@ -57,6 +59,7 @@ export async function runFleet(rig: Rig, plan: Plan) {
     if (plan.mode !== "calm" && plan.seed % 3 === 0) await run.restore(state);
     run.checkPromises();
     if (plan.expected) deepStrictEqual(state, plan.expected);
+    if (plan.mode !== "calm") await run.demolish();
     return state;
   } catch (error) {
     // A broken promise says more than the wrong state that follows from it.
@@ -73,18 +76,19 @@ class Run {
   readonly #plan: Plan;
   readonly #auditFrom: number;
   readonly #conditions: Conditions;
-  readonly #fleet: ReturnType<typeof fleetIn>;
-  readonly #script: ReturnType<ReturnType<typeof fleetIn>["scriptBy"]>;
+  readonly #fleet: Fleet;
+  readonly #slip: ReturnType<typeof slipOf>;
+  readonly #script: ReturnType<Fleet["scriptBy"]>;
   readonly #tender: ReturnType<typeof tenderIn>;
   readonly #broken: string[] = [];
   #isTargetDead = false;
 
   constructor(rig: Rig, plan: Plan) {
-    const { hub, proxy, user } = rig;
+    const { hub, proxy } = rig;
     const [namespace, dice] = [`run-${++rig.runs}`, diceFor(plan.seed)];
     [this.namespace, this.#rig, this.#plan, this.#auditFrom] = [namespace, rig, plan, hub.audit().length];
-    const kubeconfigFor = (name: string) => hub.kubeconfig("faults-tender", proxy.at(`${namespace}-${name}`));
-    this.#fleet = fleetIn(namespace, { client: user, kubeconfigFor });
+    this.#fleet = fleetIn(namespace, rig);
+    this.#slip = slipOf(plan.script, { rig, namespace, fleet: this.#fleet, dice, audit: () => this.#audit() });
     this.#script = this.#fleet.scriptBy(diceFor(`script ${plan.script}`));
     let editing = Promise.resolve();
     this.#conditions = {
@@ -101,17 +105,46 @@ class Run {
 
   async editUnderFaults() {
     const [{ mode, restartsApiServer }, { dice, count }] = [this.#plan, this.#conditions];
-    await this.#fleet.create();
-    if (mode === "storm" && dice.pick("start", [true, true, false])) await this.#settle(looksSettled);
+    const slip = this.#slip;
+    await this.#fleet.create(slip.prepare);
+    if (slip.needsRest || (mode === "storm" && dice.pick("start", [true, true, false])))
+      await this.#settle(looksSettled);
     this.#conditions.mode = mode;
-    for (let round = 0; this.#script.length > 0; round++) {
-      if (mode === "crashes") await this.#settle(() => true);
-      for (let left = mode === "storm" ? STEPS_PER_EDIT : 0; left > 0; left--) await this.#step();
+    let slipsAt = dice.pick("slip", [7, 6, 5, 4, 3]);
+    for (let round = 0; this.#script.length > 0 || slipsAt >= 0; round++) {
+      if (this.#script.length <= slipsAt) {
+        await patiently(async () => slip.make?.());
+        count(slip.name);
+        slipsAt = -1;
+      }
+      await this.#work();
       if (restartsApiServer && round === 1)
         await Promise.all([this.#rig.hub.restart(), this.#step(), count("restart")]);
       await this.#edit();
     }
     await this.#conditions.meanwhile();
+  }
+
+  async demolish() {
+    this.#conditions.mode = this.#plan.mode;
+    for (let round = 0; !(await patiently(async () => this.#slip.demolish?.() ?? true)); round++) {
+      if (round === DEMOLITION_ROUNDS.inAll) throw new Error("the namespace does not become empty");
+      if (round === DEMOLITION_ROUNDS.underFaults) {
+        this.#conditions.mode = "calm";
+        await this.#tender.sweep();
+      }
+      this.#tender.skip(2000);
+      if (round < DEMOLITION_ROUNDS.underFaults) await this.#tender.deliver(this.#conditions.dice.pick("key", KEYS), 1);
+      else await this.#tender.deliverDue();
+    }
+    this.checkPromises();
+  }
+
+  /** What Tender gets done between two edits. */
+  async #work() {
+    const { mode } = this.#plan;
+    if (mode === "crashes") await this.#settle(() => true);
+    for (let left = mode === "storm" ? STEPS_PER_EDIT : 0; left > 0; left--) await this.#step();
   }
 
   /** One sweep repairs what was lost. The rest is up to events and timers. */
@@ -120,12 +153,17 @@ class Run {
     [this.#conditions.mode, this.#isTargetDead] = [mode === "crashes" ? mode : "calm", false];
     await patiently(this.#fleet.mend);
     await this.#tender.sweep();
+    if (this.#slip.undo) {
+      await this.#settle(this.#slip.isNoticed);
+      await patiently(this.#slip.undo);
+    }
     await this.#settle((state) => (expected ? isDeepStrictEqual(state, expected) : looksSettled(state)));
     this.#conditions.mode = "calm";
     // The first sweeps may find the last tidying up still on its way.
     const isQuiet = async () => (await this.#writesOf(() => this.#sweepThrough())).length === 0;
     if (!((await isQuiet()) || (await isQuiet()) || (await isQuiet())))
       this.#broken.push("promise 5: it keeps writing");
+    await this.#slip.check?.();
     return this.#fleet.state();
   }
 

@@ -50,8 +50,9 @@ export async function expectCanaryAloneToBreak(fixture: Fixture, size: number) {
   const before = fixture.writes("helmreleases").length;
 
   await fleet.edit("crash", 2);
-  const { status } = await fleet.until({ state: "Halted", stage: "canary", failed: 1, pending: size - 1 });
-  expect(status.rollout.message).toMatch(/canary: .*container main keeps crashing/);
+  // On a busy machine the timeout passes before the pod has crashed, and is the first reason given.
+  const message = expect.stringMatching(/canary: .*container main keeps crashing/);
+  const { status } = await fleet.until({ state: "Halted", stage: "canary", failed: 1, pending: size - 1, message });
   expect(status.conditions).toContainEqual(expect.objectContaining({ type: "Halted", status: "True" }));
   expect(await fleet.running("crash", 2)).toEqual(["canary"]);
 
