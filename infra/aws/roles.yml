@@ -140,7 +140,21 @@ Resources:
             Action: sqs:SendMessage
             Resource: [!GetAtt BlueprintQueue.Arn, !GetAtt ClusterQueue.Arn, !GetAtt HealQueue.Arn, !GetAtt HeartbeatQueue.Arn]
 
+  TargetWatcherPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets a watcher in a target cluster send the keys of clusters, and nothing else
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sqs:SendMessage
+            Resource: !GetAtt ClusterQueue.Arn
+
 Outputs:
+  TargetWatcherPolicy:
+    Description: Attach it to the identity of a watcher in a target cluster
+    Value: !Ref TargetWatcherPolicy
   WatcherPolicy:
     Description: Attach it to the identity of each hub's watcher
     Value: !Ref WatcherPolicy

@@ -1,7 +1,8 @@
 # run: all of Tender, on this hub. watch: the watcher alone, feeding a deployment on AWS.
+# target: a watcher of one target cluster's workloads, feeding the same.
 mode: run
 
-# This hub's name in logs, notifications and the journal. With mode: watch, the name given to `tender hub add`.
+# This hub's name in logs, notifications and the journal. With mode: watch or target, the name given to `tender hub add`.
 hub: ""
 
 image:
@@ -35,6 +36,8 @@ run:
 watch:
   # The stack's QueuePrefix output.
   queuePrefix: ""
+  # With mode: target, this cluster's TargetCluster on the hub, as NAMESPACE/NAME.
+  cluster: ""
   # Makes the token that `tender hub add` stores. Not needed on EKS, where the functions use IAM.
   functionsToken: true
 

@@ -47,7 +47,7 @@ export const OLDER_VERSIONS: Record<string, string | undefined> = {
   [SOURCES]: "source.toolkit.fluxcd.io/v1beta2",
 };
 
-/** For Tender's own kinds. */
+/** For Tender's own kinds, and the others that it watches. */
 export function pluralOf(kind: string): string {
   return `${kind.toLowerCase().replace(/y$/, "ie")}s`;
 }

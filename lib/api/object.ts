@@ -104,3 +104,7 @@ export function describe(ref: { kind: string; namespace?: string; name: string }
 export function groupOf({ apiVersion }: Kind): string {
   return apiVersion.includes("/") ? apiVersion.slice(0, apiVersion.indexOf("/")) : "";
 }
+
+export function isKind(object: Kind, { apiVersion, kind }: Kind): boolean {
+  return object.kind === kind && object.apiVersion === apiVersion;
+}

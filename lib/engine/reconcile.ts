@@ -1,7 +1,15 @@
 // Runs one reconcile.
-import type { Named } from "../api/object.ts";
+
+import type { KubeObject, Named } from "../api/object.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { type Clients, type Reconciler, writeErrorKey } from "./contract/reconciler.ts";
+import {
+  type Clients,
+  type Decision,
+  type Observation,
+  type Reconciler,
+  writeErrorKey,
+} from "./contract/reconciler.ts";
+import type { StoreView } from "./store/store.ts";
 import type { Outcome, Trace } from "./trace.ts";
 import { Writer } from "./writer.ts";
 
@@ -14,7 +22,13 @@ export interface Result {
   requeueAfterMs?: number;
 }
 
-export type WritingClients = Clients & { hub: KubeClient };
+export interface WritingClients extends Clients {
+  hub: KubeClient;
+  /** Tried before live reads. */
+  view?: StoreView;
+  /** Told of each object that the hub returns for a write. */
+  wrote?(object: KubeObject): void;
+}
 
 /** Observe, decide, act. */
 export async function reconcile<Snapshot>(
@@ -25,14 +39,13 @@ export async function reconcile<Snapshot>(
   trace: Trace = { outcomes: [] },
 ): Promise<Result> {
   const { outcomes } = trace;
-  const observation = await reconciler.observe(clients, key, now);
-  if (!observation) return { outcomes, stale: false };
+  const first = await observeAndDecide(reconciler, clients, key, now, trace);
+  if (!first) return { outcomes, stale: false };
 
+  const { observation } = first;
   const { snapshot } = observation;
-  trace.snapshot = snapshot;
-  const writer = new Writer(clients.hub.as(reconciler.fieldManager), observation, now);
-  let decision = reconciler.decide(snapshot, now, {});
-  trace.decision = decision;
+  const writer = new Writer(clients.hub.as(reconciler.fieldManager), observation, now, clients.wrote);
+  let { decision } = first;
   for (let step = 0; step < decision.steps.length; step++) {
     if (clients.isHurried && step === decision.canWaitFrom && !trace.afterWriteErrors)
       return { outcomes, stale: false, isCut: true };
@@ -48,4 +61,32 @@ export async function reconcile<Snapshot>(
     trace.afterWriteErrors = { writeErrors, decision };
   }
   return { outcomes, stale: false, requeueAfterMs: decision.requeueAfterMs };
+}
+
+async function observeAndDecide<Snapshot>(
+  reconciler: Reconciler<Snapshot>,
+  { view, ...clients }: WritingClients,
+  key: Named,
+  now: number,
+  trace: Trace,
+): Promise<{ observation: Observation<Snapshot>; decision: Decision } | undefined> {
+  const observation = await reconciler.observe(
+    view ? { ...clients, hub: view, liveHub: clients.hub } : clients,
+    key,
+    now,
+  );
+  if (!observation) return undefined;
+  const { snapshot } = observation;
+  trace.snapshot = snapshot;
+  const decision = reconciler.decide(snapshot, now, {});
+  trace.decision = decision;
+
+  const actions = decision.steps.flat();
+  const changes = actions.filter((action) => action.do !== "report" && action.do !== "announce");
+  const isSound =
+    !view ||
+    actions.length === 0 ||
+    (changes.every((action) => reconciler.mayRestOnCache?.(action, snapshot)) &&
+      (await view.supports(changes.length > 0 ? "objects" : "status")));
+  return isSound ? { observation, decision } : observeAndDecide(reconciler, clients, key, now, trace);
 }

@@ -1,4 +1,5 @@
 // The dependencies that a platform passes to the engine.
+
 import type { Connection } from "../kube/connection.ts";
 import type { Webhook } from "../telemetry/alerts/webhook.ts";
 import type { Journal } from "../telemetry/journal/journal.ts";
@@ -8,11 +9,17 @@ import type { CloudAccess, TargetAccess } from "./contract/reconciler.ts";
 import type { Network } from "./downloader.ts";
 import type { Hubs } from "./hubs.ts";
 import type { Queue } from "./queue.ts";
+import type { Store } from "./store/store.ts";
+import type { Targets } from "./targets/targets.ts";
 
 /** What the reconcilers and the sweep are given. The two ways to run differ only in these. */
 export interface Services {
   hubs: Hubs;
   queue: Queue;
+  /** Default: live reads, and cheaper ones for the sweep. */
+  store?: Store;
+  /** Default: they are polled. */
+  targets?: Targets;
   clock: () => number;
   log: Logger;
   metrics: Metrics;

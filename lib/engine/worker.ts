@@ -13,9 +13,12 @@ import { type Delivery, isRoutine, type Key, keyId, type Message, messageFor, ti
 import { type Result, reconcile } from "./reconcile.ts";
 import { type Reconcilers, reconcilers } from "./reconcilers.ts";
 import type { Services } from "./services.ts";
-import { Glances } from "./sweep/glance.ts";
+import type { Store } from "./store/store.ts";
+import { SweepStore } from "./store/sweep-store.ts";
+import { AwaitingTarget, polledTargets, type Targets } from "./targets/targets.ts";
 import type { Trace } from "./trace.ts";
 
+/** After a conflict the cache has usually caught up. The last read is live. */
 const READS_PER_MESSAGE = 3;
 /** A message that waited this long has others behind it. */
 const BACKLOG_MS = 500;
@@ -28,9 +31,9 @@ export class Worker {
   readonly #reconcilers: Reconcilers;
   readonly #download: Downloader;
   readonly #fetchArtifact = createArtifactFetcher();
-  readonly #targets: TargetClients;
+  readonly #targets: Targets;
   readonly #caches = new Caches();
-  readonly #glances = new Glances();
+  readonly #store: Store;
   /** Until when each hub that was silent, or asked for a pause, is left alone. */
   readonly #restingHubs = new Map<string, number>();
 
@@ -38,7 +41,8 @@ export class Worker {
     this.#services = services;
     this.#download = createDownloader(services.allowFetch ?? []);
     this.#reconcilers = reconcilers(services.maxForced);
-    this.#targets = new TargetClients(services.eks?.connection);
+    this.#targets = services.targets ?? polledTargets(new TargetClients(services.eks?.connection));
+    this.#store = services.store ?? new SweepStore();
   }
 
   /** An expected failure is queued again, so that it does not block its key. It rejects only on a crash. */
@@ -53,7 +57,8 @@ export class Worker {
       const trace: Trace = { outcomes: [] };
       let result: Result;
       try {
-        result = await this.#reconcile(invocation, trace, reads === 1 && lagMs > BACKLOG_MS && !isRoutine(message));
+        const isHurried = reads === 1 && lagMs > BACKLOG_MS && !isRoutine(message);
+        result = await this.#reconcile(invocation, trace, { isHurried, isLive: reads === READS_PER_MESSAGE });
       } catch (error) {
         return this.#fail(invocation, trace, error);
       }
@@ -66,7 +71,11 @@ export class Worker {
     return this.#later(message, "conflict", 0);
   }
 
-  async #reconcile({ message, now }: Invocation, trace: Trace, isHurried: boolean): Promise<Result> {
+  async #reconcile(
+    { message, now }: Invocation,
+    trace: Trace,
+    { isHurried, isLive }: { isHurried: boolean; isLive: boolean },
+  ): Promise<Result> {
     const { hubs, log, eks } = this.#services;
     const { namespace, name, kind } = message;
     const hub = await hubs.client(message.hub);
@@ -74,9 +83,13 @@ export class Worker {
       log.warn({ key: keyId(message) }, "dropped a message of a hub that is not registered");
       return { outcomes: [], stale: false };
     }
+    const client = hub.apart(kind === "HelmRelease" ? "heal" : isRoutine(message) ? "routine" : "change");
+    const visit = this.#targets.visit(message);
     const clients = {
-      hub: hub.apart(kind === "HelmRelease" ? "heal" : isRoutine(message) ? "routine" : "change"),
-      target: this.#targets.reader.bind(this.#targets),
+      hub: client,
+      view: isLive ? undefined : this.#store.view(client, message),
+      wrote: this.#store.note?.bind(this.#store),
+      target: visit.open,
       download: this.#download,
       artifact: (url: URL) => this.#fetchArtifact(hub, url),
       caches: this.#caches,
@@ -84,12 +97,13 @@ export class Worker {
       cloud: eks?.accessFrom(message.hub),
       isHurried,
     };
-    const reconciler = this.#reconcilers[kind];
-    const atRest = await this.#glances.resultAtRest(reconciler, clients, message, now);
-    return atRest ?? reconcile(reconciler, clients, { namespace, name }, now, trace);
+    const result = await reconcile(this.#reconcilers[kind], clients, { namespace, name }, now, trace);
+    visit.end?.();
+    return result;
   }
 
   async #fail(invocation: Invocation, trace: Trace, error: unknown): Promise<void> {
+    if (error instanceof AwaitingTarget) return;
     const { message, messageId } = invocation;
     const { hubs, log, metrics, clock } = this.#services;
     const isExpected = error instanceof ApiError || error instanceof UnreachableError;

@@ -17,14 +17,21 @@ export class Writer {
   readonly #target?: KubeClient;
   readonly #bodies: ReadonlyMap<string, Manifest>;
   readonly #now: number;
+  readonly #wrote?: (object: KubeObject) => void;
   /** A write to an object that an earlier step of this decision wrote goes over the version that it made. */
   readonly #written = new Map<string, Version>();
 
   /** A target that has let one write time out is sent no more. */
   #silence?: UnreachableError;
 
-  constructor(hub: KubeClient, { bodies, target }: Observation<unknown>, now: number) {
+  constructor(
+    hub: KubeClient,
+    { bodies, target }: Observation<unknown>,
+    now: number,
+    wrote?: (object: KubeObject) => void,
+  ) {
     this.#hub = hub;
+    this.#wrote = wrote;
     this.#target = target instanceof KubeClient ? target : undefined;
     this.#bodies = bodies;
     this.#now = now;
@@ -66,6 +73,7 @@ export class Writer {
     const noting = async (write: Promise<KubeObject>, event?: EventSpec): Promise<void> => {
       const object = await write;
       this.#written.set(id, versionOf(object));
+      if (!action.on) this.#wrote?.(object);
       await this.#announceWrite(object, event);
     };
     switch (action.do) {

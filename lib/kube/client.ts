@@ -3,7 +3,7 @@ import { FIELD_MANAGER } from "../api/names.ts";
 import { type Kind, type KubeObject, type Manifest, type Named, type Ref, refOf, type Version } from "../api/object.ts";
 import type { Connection } from "./connection.ts";
 import { collectionPath, Discovery, type Resource } from "./discovery.ts";
-import { ApiError, type ListOptions, type Reader } from "./reader.ts";
+import { ApiError, type GetOptions, type ListOptions, type Reader } from "./reader.ts";
 import { type Limits, orAbsent, type Request, Transport } from "./transport.ts";
 
 /** A page is in memory several times over while it is parsed. */
@@ -36,10 +36,10 @@ export class KubeClient implements Reader {
 
   constructor(
     source: Connection | KubeClient,
-    { fieldManager = FIELD_MANAGER, deadlineMs = 15_000, maxResponseBytes }: ClientOptions = {},
+    { fieldManager = FIELD_MANAGER, deadlineMs = 15_000, ...limits }: ClientOptions = {},
   ) {
     const isShared = source instanceof KubeClient;
-    this.#transport = isShared ? source.#transport : new Transport(source, { deadlineMs, maxResponseBytes });
+    this.#transport = isShared ? source.#transport : new Transport(source, { deadlineMs, ...limits });
     this.#discovery = isShared ? source.#discovery : new Discovery(this.#transport);
     this.fieldManager = fieldManager;
   }
@@ -70,7 +70,7 @@ export class KubeClient implements Reader {
     return this.#discovery.find(kind);
   }
 
-  async get<T = KubeObject>(ref: Ref, { metadataOnly = false } = {}): Promise<T | undefined> {
+  async get<T = KubeObject>(ref: Ref, { metadataOnly }: GetOptions = {}): Promise<T | undefined> {
     const headers = metadataOnly ? acceptAs("PartialObjectMetadata") : undefined;
     return orAbsent(this.#at<T>(ref, { headers }));
   }
@@ -86,17 +86,20 @@ export class KubeClient implements Reader {
     const resource = await this.resourceOf(kind);
     if (!resource) return;
     const path = collectionPath(resource, options.namespace);
-    const { labelSelector, fieldSelector, cached, metadataOnly } = options;
+    const { labelSelector, fieldSelector, cached, metadataOnly, trim } = options;
     const headers = metadataOnly ? acceptAs("PartialObjectMetadataList") : undefined;
+    const spend = listBudget(this.#transport.limits, resource, !!trim);
+    const read = async (paging: Request["query"]): Promise<Page<T>> => {
+      const query = { labelSelector, fieldSelector, ...paging };
+      const { body, bytes } = await this.#transport.sized<Page<T>>({ path, headers, query });
+      spend(bytes);
+      const items = (body.items ?? []).map((item) => withKind(item, resource));
+      return { metadata: body.metadata, items: trim ? items.map((item) => trim(item as never) as T) : items };
+    };
     let next = from;
     do {
-      const paging = cached ? { resourceVersion: "0" } : { limit: PAGE_SIZE, continue: next };
-      const page = await this.#transport.json<Page<T>>({
-        path,
-        headers,
-        query: { labelSelector, fieldSelector, ...paging },
-      });
-      yield { metadata: page.metadata, items: (page.items ?? []).map((item) => withKind(item, resource)) };
+      const page = await read(cached ? { resourceVersion: "0" } : { limit: PAGE_SIZE, continue: next });
+      yield page;
       next = cached ? undefined : page.metadata.continue;
     } while (next);
   }
@@ -106,8 +109,15 @@ export class KubeClient implements Reader {
     options: ListOptions & { resourceVersion: string; timeoutSeconds: number },
     signal: AbortSignal,
   ): AsyncGenerator<WatchEvent<T>> {
-    const { namespace, labelSelector, resourceVersion, timeoutSeconds } = options;
-    const query = { watch: true, allowWatchBookmarks: true, labelSelector, resourceVersion, timeoutSeconds };
+    const { namespace, labelSelector, fieldSelector, resourceVersion, timeoutSeconds } = options;
+    const query = {
+      watch: true,
+      allowWatchBookmarks: true,
+      labelSelector,
+      fieldSelector,
+      resourceVersion,
+      timeoutSeconds,
+    };
     const headers = options.metadataOnly ? acceptAs("PartialObjectMetadata") : undefined;
     yield* this.#transport.lines({ path: await this.#servedCollection(kind, namespace), query, headers }, signal);
   }
@@ -173,6 +183,20 @@ export class KubeClient implements Reader {
     if (!resource) throw new ApiError(404, `${kind.kind} (${kind.apiVersion}) is not served`);
     return collectionPath(resource, namespace);
   }
+}
+
+/** The function is told each page's size, and throws once the list is past a limit. */
+function listBudget({ list }: Limits, { name }: Resource, isTrimmed: boolean): (bytes: number) => void {
+  const start = performance.now();
+  let total = 0;
+  return (bytes) => {
+    total += bytes;
+    if (!list) return;
+    const most = isTrimmed ? list.trimmedBytes : list.bytes;
+    if (total > most) throw new ApiError(413, `its list of ${name} is over ${most / 2 ** 20} MiB`);
+    if (performance.now() - start > list.ms)
+      throw new ApiError(413, `its list of ${name} takes over ${list.ms / 1000} s`);
+  };
 }
 
 function acceptAs(form: string): Record<string, string> {

@@ -28,7 +28,13 @@ export class Discovery {
         const names = new Set(list?.resources?.map(({ name }) => name));
         return (list?.resources ?? [])
           .filter(({ name }) => !name.includes("/"))
-          .map((each) => ({ ...each, apiVersion, hasStatus: names.has(`${each.name}/status`) }));
+          .map(({ name, kind, namespaced }) => ({
+            apiVersion,
+            kind,
+            name,
+            namespaced,
+            hasStatus: names.has(`${name}/status`),
+          }));
       },
     });
   }

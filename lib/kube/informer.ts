@@ -1,37 +1,13 @@
-// A cache of one kind's objects.
+// A cache with a watch of its own.
 import type { Kind, KubeObject } from "../api/object.ts";
 import type { KubeClient } from "./client.ts";
 import { type ListWatchOptions, listWatch } from "./list-watch.ts";
-
-export interface InformerOptions<T> extends ListWatchOptions {
-  /** Drops what need not be kept of an object. */
-  trim?(object: T): T;
-  changed(): void;
-}
+import { type CacheOptions, ObjectCache } from "./object-cache.ts";
 
 /** The objects of one kind, kept up to date until the signal aborts. */
-export class Informer<T extends KubeObject> {
-  readonly #objects = new Map<string, T>();
-  isSynced = false;
-  /** Why it may be out of date. */
-  trouble?: string;
-
-  constructor(client: KubeClient, kind: Kind, { trim = (object) => object, changed, ...options }: InformerOptions<T>) {
-    const change = (state: Partial<Informer<T>>): void => {
-      Object.assign(this, state);
-      changed();
-    };
-    const handler = {
-      seen: (object: T): void => void (this.#objects.set(object.metadata.uid, trim(object)) && changed()),
-      gone: (uid: string): void => void (this.#objects.delete(uid) && changed()),
-      synced: (): void => (this.isSynced ? undefined : change({ isSynced: true })),
-      heard: (): void => (this.trouble ? change({ trouble: undefined }) : undefined),
-      failed: (error: Error): void => change({ trouble: error.message }),
-    };
-    void listWatch(client, kind, handler, options);
-  }
-
-  get all(): T[] {
-    return [...this.#objects.values()];
+export class Informer<T extends KubeObject> extends ObjectCache<T> {
+  constructor(client: KubeClient, kind: Kind, { trim, changed, ...options }: ListWatchOptions & CacheOptions<T>) {
+    super({ trim, changed });
+    void listWatch(client, kind, this, options);
   }
 }

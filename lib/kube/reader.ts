@@ -9,12 +9,20 @@ export interface ListOptions {
   /** From the API server's cache: far cheaper among many objects, but it may lag. */
   cached?: boolean;
   metadataOnly?: boolean;
+  /** Drops what is not needed of each object, as its page arrives. */
+  trim?(object: never): KubeObject;
+}
+
+export interface GetOptions {
+  metadataOnly?: boolean;
+  /** A watch's copy of a workload will do. It may lag, and has no pod template. */
+  cached?: boolean;
 }
 
 /** All that the domain knows of an API server. A kind that is not served has no objects. */
 export interface Reader {
-  /** A consistent read. The namespace is ignored for a cluster-scoped kind. */
-  get<T = KubeObject>(ref: Ref, options?: { metadataOnly?: boolean }): Promise<T | undefined>;
+  /** The namespace is ignored for a cluster-scoped kind. */
+  get<T = KubeObject>(ref: Ref, options?: GetOptions): Promise<T | undefined>;
   list<T = KubeObject>(kind: Kind, options?: ListOptions): Promise<T[]>;
   serves(kind: Kind): Promise<boolean>;
   resourceOf(kind: Kind): Promise<(Kind & { namespaced: boolean; hasStatus?: boolean }) | undefined>;

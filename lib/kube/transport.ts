@@ -1,6 +1,7 @@
 // HTTP to one API server.
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { createSecureContext } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
 import pRetry from "p-retry";
 import { Agent, type Dispatcher, ProxyAgent } from "undici";
@@ -23,6 +24,13 @@ export interface Request {
 export interface Limits {
   deadlineMs: number;
   maxResponseBytes?: number;
+  /** For all pages of one list together. */
+  list?: { ms: number; bytes: number; trimmedBytes: number };
+}
+
+interface Sized<T> {
+  body: T;
+  bytes: number;
 }
 
 interface Pool {
@@ -46,18 +54,23 @@ export class Transport {
   }
 
   /** The answer to a read may be shared, and must not be changed. */
-  json<T>(request: Request): Promise<T> {
-    const call = (): Promise<T> => this.#call(request);
+  async json<T>(request: Request): Promise<T> {
+    return (await this.sized<T>(request)).body;
+  }
+
+  sized<T>(request: Request): Promise<Sized<T>> {
+    const call = (): Promise<Sized<T>> => this.#call(request);
     return request.method ? call() : this.#reads.read(JSON.stringify(request), call);
   }
 
   /** Writes are retried too: each carries a precondition, so none can land twice. */
-  #call<T>(request: Request): Promise<T> {
+  #call<T>(request: Request): Promise<Sized<T>> {
     const signal = AbortSignal.timeout(this.limits.deadlineMs);
-    const attempt = async (): Promise<T> => {
+    const attempt = async (): Promise<Sized<T>> => {
       const credentials = await this.connection.credentials();
       try {
-        return (await (await this.#send(request, credentials, signal)).json()) as T;
+        const text = await (await this.#send(request, credentials, signal)).text();
+        return { body: JSON.parse(text), bytes: text.length };
       } catch (error) {
         throw this.#classify(error);
       }
@@ -144,7 +157,8 @@ export class Transport {
     if (this.#pool && (this.#pool.tls === tls || isDeepStrictEqual(this.#pool.tls, tls))) return this.#pool;
     void this.close();
     const { proxy } = this.connection;
-    const connect = { ...tls, timeout: this.limits.deadlineMs };
+    // One context for all connections: each would otherwise parse and hold the certificates again.
+    const connect = { ...tls, secureContext: createSecureContext(tls), timeout: this.limits.deadlineMs };
     const open = (connections?: number): Dispatcher => {
       const options = { connections, maxResponseSize: this.limits.maxResponseBytes };
       return proxy

@@ -6,9 +6,10 @@ import { pinAnnotation } from "../api/names.ts";
 import type { Named } from "../api/object.ts";
 import { orProblem, ProblemError } from "../api/problem.ts";
 import { edgesOf, isOn } from "./cluster-plan.ts";
-import type { ClusterInput } from "./entry.ts";
+import type { AddonEntry, ClusterInput } from "./entry.ts";
 import { renderAddon } from "./helm-release.ts";
 import { renderManifest } from "./manifest.ts";
+import { withTextsParsed } from "./parsed-spec.ts";
 
 export interface RevisionContent {
   spec: BlueprintSpec;
@@ -25,9 +26,11 @@ export interface AddonChanges {
 /** Compares the specs once, so that each cluster renders only the addons that can differ. */
 export function changeFinder(
   blueprint: Named,
-  from: RevisionContent | undefined,
-  to: RevisionContent,
+  older: RevisionContent | undefined,
+  newer: RevisionContent,
 ): (cluster: ClusterInput) => AddonChanges {
+  const parsed = ({ spec, pins }: RevisionContent): RevisionContent => ({ spec: withTextsParsed(spec), pins });
+  const [from, to] = older ? [parsed(older), parsed(newer)] : [undefined, newer];
   const before = new Map(from?.spec.addons.map((addon) => [addon.name, addon]));
   const shared = (content?: RevisionContent): unknown[] => [
     content?.spec.variables,
@@ -45,6 +48,7 @@ export function changeFinder(
     const namesOn = (content?: RevisionContent): Set<string> =>
       new Set(content?.spec.addons.filter((addon) => isOn(addon, cluster)).map(({ name }) => name));
     const [wasOn, on] = [namesOn(from), namesOn(to)];
+    const [oldBudget, budget] = [{ size: 0 }, { size: 0 }];
     const differs = (addon: BlueprintAddon): boolean => {
       const old = before.get(addon.name);
       if (!from || !old || !wasOn.has(addon.name)) return true;
@@ -54,7 +58,10 @@ export function changeFinder(
       if (!isDeepStrictEqual(needs(old, wasOn), needs(addon, on))) return true;
       return (
         edited.has(addon) &&
-        !isDeepStrictEqual(contentOf(cluster, blueprint, from, old), contentOf(cluster, blueprint, to, addon))
+        !isDeepStrictEqual(
+          contentOf(cluster, { ...from, blueprint, addon: old, budget: oldBudget }),
+          contentOf(cluster, { ...to, blueprint, addon, budget }),
+        )
       );
     };
     return {
@@ -70,13 +77,9 @@ function hasOpenUrl({ manifest }: BlueprintAddon): boolean {
 }
 
 /** What would be written for the addon. Content that is not known yet equals nothing else. */
-function contentOf(
-  cluster: ClusterInput,
-  blueprint: Named,
-  { spec, pins }: RevisionContent,
-  addon: BlueprintAddon,
-): unknown {
-  const entry = { blueprint, spec, addon, index: 0, pins };
+function contentOf(cluster: ClusterInput, given: RevisionContent & Omit<AddonEntry, "index">): unknown {
+  const entry = { ...given, index: 0 };
+  const { addon, pins } = given;
   const content = orProblem(() => {
     if (addon.chart) return renderAddon(cluster, { ...entry, chart: addon.chart }).digest;
     const manifest = renderManifest(cluster, entry);

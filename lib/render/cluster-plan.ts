@@ -69,12 +69,13 @@ export function planCluster(
   assignments: readonly Assignment[],
   context: PlanContext,
 ): ClusterPlan {
+  const budget = { size: 0 };
   const entries = assignments
     .toSorted(
       (a, b) => compareText(a.createdAt, b.createdAt) || compareText(fullName(a.blueprint), fullName(b.blueprint)),
     )
     .flatMap(({ blueprint, spec, pins }) =>
-      spec.addons.map((addon, index): AddonEntry => ({ blueprint, spec, addon, index, pins })),
+      spec.addons.map((addon, index): AddonEntry => ({ blueprint, spec, addon, index, pins, budget })),
     );
   const on = entries.filter(({ addon }) => isOn(addon, cluster));
 

@@ -5,7 +5,7 @@ import type { Named } from "../api/object.ts";
 import { ProblemError } from "../api/problem.ts";
 import type { TargetClusterSpec } from "../api/target-cluster.ts";
 import { own } from "../util/data.ts";
-import type { Scope } from "./variables.ts";
+import type { Budget, Scope } from "./variables.ts";
 
 export const DEFAULT_TIMEOUT = "5m";
 
@@ -22,6 +22,8 @@ export interface AddonEntry {
   index: number;
   /** What its revision has pinned. Undefined where there is no revision, and a range is then rendered as it is. */
   pins?: Record<string, string>;
+  /** Shared by all entries that are rendered for one cluster. */
+  budget?: Budget;
 }
 
 export type ChartEntry = AddonEntry & { chart: Chart; adoptedSettings?: AdoptedSettings };
@@ -29,8 +31,8 @@ export type ChartEntry = AddonEntry & { chart: Chart; adoptedSettings?: AdoptedS
 /** A problem in the TargetCluster, where all others are in the Blueprint. */
 export class OverrideError extends ProblemError {}
 
-export function scopeOf(cluster: ClusterInput, { spec }: Pick<AddonEntry, "spec">): Scope {
-  return { cluster: cluster.metadata, vars: { ...spec.variables, ...cluster.spec.variables } };
+export function scopeOf(cluster: ClusterInput, { spec, budget }: Pick<AddonEntry, "spec" | "budget">): Scope {
+  return { cluster: cluster.metadata, vars: { ...spec.variables, ...cluster.spec.variables }, budget };
 }
 
 export function timeoutOf(cluster: ClusterInput, { addon }: AddonEntry): string {

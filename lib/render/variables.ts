@@ -5,6 +5,8 @@ import { isMapping, type Mapping, own } from "../util/data.ts";
 export const MAX_DEPTH = 64;
 /** About what an API server stores in one object. Aliases and variables can multiply a small input far past it. */
 const MAX_EXPANDED_SIZE = 2 ** 20;
+/** For all addons of one cluster, which are in memory together. */
+const MAX_CLUSTER_SIZE = 8 * 2 ** 20;
 
 const TOKEN = /\$\$\(|\$\(((?:cluster|vars)\.[^()]*)\)/g;
 const WHOLE = /^\$\(((?:cluster|vars)\.[^()]*)\)$/;
@@ -14,6 +16,22 @@ type Scalar = string | number | boolean;
 export interface Scope {
   cluster: { name: string; namespace: string; labels?: Record<string, string> };
   vars: Mapping;
+  /** What has been filled in for this cluster so far. */
+  budget?: Budget;
+}
+
+export interface Budget {
+  size: number;
+}
+
+function spendOnCluster({ budget }: Scope, amount: number, path: Path): void {
+  if (!budget) return;
+  budget.size += amount;
+  if (budget.size > MAX_CLUSTER_SIZE)
+    throw new ProblemError(
+      path,
+      "takes the addons of this cluster over 8 MiB in all, once their variables and aliases are filled in",
+    );
 }
 
 export function hasVariable(text: string): boolean {
@@ -54,21 +72,24 @@ export function expandText(text: string, scope: Scope, path: Path): string {
     if (Array.isArray(found)) throw new ProblemError(path, `$(${name}) is a list, and so must be the whole of a value`);
     const value = String(found);
     size += value.length;
+    spendOnCluster(scope, value.length, path);
     if (size > MAX_EXPANDED_SIZE) throw new ProblemError(path, "is over 1 MiB once its variables are filled in");
     return value;
   });
 }
 
 /** Replaces variables inside parsed strings, so that no value can add structure. */
-export function expandData<T>(data: T, scope: Scope, root: Path, budget = { size: 0 }): T {
+export function expandData<T>(data: T, scope: Scope, root: Path, budget: Budget = { size: 0 }): T {
   const spend = (amount: number): void => {
     budget.size += amount + 1;
     if (budget.size > MAX_EXPANDED_SIZE)
       throw new ProblemError(root, "is over 1 MiB once its variables and aliases are filled in");
+    spendOnCluster(scope, amount + 1, root);
   };
+  const unmetered = { ...scope, budget: undefined };
   const expandString = (text: string, path: Path): Scalar | Scalar[] => {
     const name = WHOLE.exec(text)?.[1];
-    const value = name === undefined ? expandText(text, scope, path) : lookUp(name, scope, path);
+    const value = name === undefined ? expandText(text, unmetered, path) : lookUp(name, scope, path);
     spend(String(value).length);
     return value;
   };

@@ -36,7 +36,7 @@ export async function openTarget(clients: Clients, cluster: ClusterInput): Promi
   const { kubeConfig } = cluster.spec;
   if (kubeConfig) return openRemote(clients, cluster.metadata.namespace, kubeConfig);
   const accessError = localRefusal(cluster);
-  return accessError ? { accessError } : { reader: clients.hub };
+  return accessError ? { accessError } : { reader: clients.liveHub ?? clients.hub };
 }
 
 export async function openRemote(clients: Clients, namespace: string, kubeConfig: KubeConfig): Promise<Target> {

@@ -8,5 +8,5 @@ export function placeOf(view: Place["view"], hub: string, { metadata: { namespac
 }
 
 export function objectAt<T extends KubeObject>(informer: Informer<T>, { namespace, name }: Place): T | undefined {
-  return informer.all.find(({ metadata }) => metadata.name === name && metadata.namespace === namespace);
+  return informer.get({ namespace, name });
 }

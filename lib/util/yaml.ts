@@ -3,12 +3,19 @@ import {
   Composer,
   type CST,
   type Document,
+  isAlias,
+  isMap,
+  isScalar,
   Lexer,
   LineCounter,
   Parser,
+  parseDocument,
+  type Scalar,
   type ScalarTag,
   stringify,
   type Tags,
+  visit,
+  type YAMLMap,
 } from "yaml";
 import { messageOf } from "./strings.ts";
 
@@ -16,6 +23,9 @@ const MAX_ALIASES = 1000;
 const MAX_NESTING = 256;
 /** Words, punctuation and runs of space. Each costs the parser some hundred bytes. */
 const MAX_TOKENS = 5_000_000;
+const MAX_DOCUMENT_TOKENS = 1_000_000;
+/** The parser looks through all of a document's anchors and aliases for each alias. */
+const MAX_ANCHORS_AND_ALIASES = 10_000;
 /** For what a tenant can have a function parse at every reconcile. */
 export const FEW_TOKENS = 200_000;
 
@@ -48,45 +58,86 @@ function goTags(tags: Tags): Tags {
   return [goNumber, ...decimal];
 }
 
-/** Parses as kubectl and Helm do. Empty documents are left out. */
-export function parseYaml(text: string, { maxTokens = MAX_TOKENS } = {}): YamlDocument[] {
-  const lineCounter = new LineCounter();
-  const options = { version: "1.1", customTags: goTags, prettyErrors: false, logLevel: "error" } as const;
-  return [...new Composer(options).compose(tokensOf(text.replace(/\r\n?/g, "\n"), lineCounter, maxTokens))]
-    .map((document) => ({
-      data: dataOf(document, lineCounter),
-      lineOf: (path: readonly PropertyKey[]) => lineCounter.linePos(offsetOf(document, path)).line,
-    }))
-    .filter(({ data }) => data !== null);
+/** The parser's own check for repeated keys takes quadratic time. */
+const OPTIONS = {
+  version: "1.1",
+  customTags: goTags,
+  prettyErrors: false,
+  logLevel: "error",
+  uniqueKeys: false,
+} as const;
+
+/** Parses as kubectl and Helm do, in linear time. Empty documents are left out. */
+export function parseYaml(given: string, { maxTokens = MAX_TOKENS } = {}): YamlDocument[] {
+  const [text, lines] = [given.replace(/\r\n?/g, "\n"), new LineCounter()];
+  // A document's tree is a hundred times its text. So none is kept, and the one that an error is in is parsed again.
+  let again: { start: number; document: Document.Parsed } | undefined;
+  const lineIn =
+    (start: number, end: number) =>
+    (path: readonly PropertyKey[]): number => {
+      if (again?.start !== start) again = { start, document: parseDocument(text.slice(start, end), OPTIONS) };
+      return lines.linePos(start + offsetOf(again.document, path)).line;
+    };
+  const documents: YamlDocument[] = [];
+  let start = 0;
+  for (const document of new Composer(OPTIONS).compose(tokensOf(text, lines, maxTokens))) {
+    documents.push({ data: dataOf(document, lines), lineOf: lineIn(start, document.range[2]) });
+    start = document.range[2];
+  }
+  return documents.filter(({ data }) => data !== null);
 }
 
 /** The limits are checked as it reads, since the tree of an input past them would fill the memory. */
 function* tokensOf(text: string, lines: LineCounter, maxTokens: number): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   const refuse = (why: string): YamlError => new YamlError(`line ${lines.lineStarts.length}: ${why}`);
-  let count = 0;
+  let [count, inDocument] = [0, 0];
   lines.addNewLine(0);
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      if (token.type === "document") inDocument = 0;
+      yield token;
+    }
     if (parser.stack.length > MAX_NESTING) throw refuse(`it is nested more than ${MAX_NESTING} deep`);
     if (++count > maxTokens) throw refuse(`it has more than ${maxTokens} tokens`);
+    if (++inDocument > MAX_DOCUMENT_TOKENS)
+      throw refuse(`one document has more than ${MAX_DOCUMENT_TOKENS} tokens: split it with ---`);
   }
   yield* parser.end();
 }
 
 function dataOf(document: Document.Parsed, lines: LineCounter): unknown {
+  const refuse = (offset: number, why: string): YamlError =>
+    new YamlError(`line ${lines.linePos(offset).line}: ${why}`);
   const [error] = document.errors;
-  if (error) throw new YamlError(`line ${lines.linePos(error.pos[0]).line}: ${error.message}`);
+  if (error) throw refuse(error.pos[0], error.message);
+  let references = 0;
+  visit(document, {
+    Node(_key, node) {
+      if ((isAlias(node) || node.anchor) && ++references > MAX_ANCHORS_AND_ALIASES)
+        throw refuse(node.range?.[0] ?? 0, `one document has more than ${MAX_ANCHORS_AND_ALIASES} anchors and aliases`);
+      const repeated = isMap(node) && repeatedKey(node);
+      if (repeated) throw refuse(repeated.range?.[0] ?? 0, "Map keys must be unique");
+    },
+  });
   try {
     return document.toJS({ maxAliasCount: MAX_ALIASES });
   } catch (cause) {
-    throw new YamlError(`line ${lines.linePos(document.range[0]).line}: ${messageOf(cause)}`);
+    throw refuse(document.range[0], messageOf(cause));
   }
+}
+
+function repeatedKey({ items }: YAMLMap): Scalar | undefined {
+  const seen = new Set<unknown>();
+  return items
+    .map(({ key }) => key)
+    .filter((key) => isScalar(key))
+    .find(({ value }) => seen.size === seen.add(value).size);
 }
 
 function offsetOf(document: Document.Parsed, path: readonly PropertyKey[]): number {
   const node = document.getIn(path, true) as { range?: number[] } | undefined;
-  return node?.range?.[0] ?? (path.length > 0 ? offsetOf(document, path.slice(0, -1)) : 0);
+  return node?.range?.[0] ?? (path.length > 0 ? offsetOf(document, path.slice(0, -1)) : document.range[0]);
 }
 
 /** Quotes whatever either YAML version would take for something other than a string. */

@@ -10,6 +10,7 @@ import { eventually } from "../sandbox/processes.ts";
 import { startAws } from "../support/aws/index.ts";
 import { fixtureIn, isWrite } from "../support/fixture.ts";
 import { startProxy } from "../support/proxy.ts";
+import { deploymentOf } from "../support/tried-fleet.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ crds: false });
@@ -68,6 +69,7 @@ async function watching(namespace: string, watchSeconds = 60) {
 
 it("picks up CRDs that appear after it starts", async () => {
   const fixture = await watching("late");
+  const asked = () => sandbox.hub.audit().filter(({ requestURI }) => requestURI.startsWith("/apis/cluster.x-k8s.io"));
   await install(sandbox.hub.client);
   await fixture.cluster("one", undefined);
   await fixture.sent("one");
@@ -82,6 +84,7 @@ it("picks up CRDs that appear after it starts", async () => {
   // Its coming alone is no news to the cluster that made it.
   await fixture.patch(kinds.helmRelease, "two-dns", { spec: { suspend: true } });
   await fixture.sent("two");
+  expect(asked(), "it asks once for each version of a kind that does not come").toHaveLength(2);
 });
 
 it("drops changes that no reconciler cares about, and Tender's own status", async () => {
@@ -173,5 +176,31 @@ it("as `tender watch`, outlasts an outage of SQS", async () => {
       change: expect.any(String),
     });
   });
+  expect(await watcher.stop("SIGTERM")).toBe(0);
+});
+
+it("as `tender watch --cluster`, sends that cluster's key when an addon's workload changes, and for no other", async () => {
+  const fixture = await fixtureIn(sandbox, "in-target");
+  const aws = await startAws(sandbox.testEnv);
+  const flags = ["watch", "--hub", "hub", "--queue-prefix", aws.env.TENDER_QUEUE_PREFIX, "--cluster"];
+  expect((await sandbox.tender([...flags, "one"])).stderr).toContain("like fleet/harvey");
+  const watcher = sandbox.startTender([...flags, "fleet/one"], aws.watcherEnv);
+  await eventually(() => expect(watcher.log()).toContain('"watching"'));
+
+  const { spec } = deploymentOf("app", "ok");
+  await fixture.apply(kinds.deployment, "theirs", { spec });
+  const { metadata } = await fixture.apply(
+    kinds.deployment,
+    "cni",
+    { spec },
+    { "helm.toolkit.fluxcd.io/namespace": "fleet" },
+  );
+  const received = [];
+  await eventually(async () => {
+    received.push(...(await aws.receive(aws.urls.TargetCluster)).map(({ body }) => JSON.parse(body)));
+    expect(received).not.toEqual([]);
+  });
+  const change = `${metadata.uid}@${metadata.resourceVersion}`;
+  expect(received).toMatchObject([{ hub: "hub", kind: "TargetCluster", namespace: "fleet", name: "one", change }]);
   expect(await watcher.stop("SIGTERM")).toBe(0);
 });

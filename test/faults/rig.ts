@@ -10,6 +10,7 @@ import { PrometheusMetrics } from "../../lib/telemetry/prometheus.ts";
 import { startControlPlane } from "../sandbox/control-plane.ts";
 import { installFluxCrds } from "../sandbox/flux/index.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
+import { storeFeeds } from "./lagging-store.ts";
 import { startFaultProxy } from "./proxy.ts";
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
@@ -29,7 +30,8 @@ export async function startRig() {
   const queue = { send: async (messages) => messages.map((message) => queues.get(message.namespace)?.(message)) };
   const basics = { queue, log: createLogger("silent"), metrics: new PrometheusMetrics() };
   const client = new KubeClient(hub.connection("faults-tender", proxy.at("watcher")));
-  void watchHub({ ...basics, hub: "hub", client, watchHealth: new WatchHealth(60, Date.now), signal: testEnv.signal });
+  const [feeds, watchHealth] = [storeFeeds(), new WatchHealth(60, Date.now)];
+  void watchHub({ ...basics, hub: "hub", client, watchHealth, signal: testEnv.signal, store: feeds });
   const user = new KubeClient(hub.connection("faults-user"), { fieldManager: "user" });
-  return { hub, other, proxy, queues, basics, user, runs: 0, stop: sandbox.stop };
+  return { hub, other, proxy, queues, feeds, basics, user, runs: 0, stop: sandbox.stop };
 }

@@ -66,7 +66,7 @@ export async function runFleet(rig: Rig, plan: Plan) {
     run.checkPromises();
     throw error;
   } finally {
-    rig.queues.delete(run.namespace);
+    run.close();
   }
 }
 
@@ -176,6 +176,10 @@ class Run {
     for (const { verb, objectRef } of writes)
       if (/helmreleases|configmaps/.test(objectRef.resource))
         this.#broken.push(`promise 11: ${verb} ${objectRef.name} after a restore`);
+  }
+
+  close() {
+    this.#tender.close();
   }
 
   checkPromises() {

@@ -1,10 +1,12 @@
 // One run's Tender: two workers behind their weather, a queue that misbehaves, and a clock that can skip.
+
 import { pino } from "pino";
 import { singleHub } from "../../lib/engine/hubs.ts";
 import { keyId, messageFor } from "../../lib/engine/queue.ts";
 import { startOfSweep, sweep } from "../../lib/engine/sweep/sweep.ts";
 import { Worker } from "../../lib/engine/worker.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
+import { laggingStore } from "./lagging-store.ts";
 import type { Rig } from "./rig.ts";
 import { type Conditions, weatherFor } from "./weather.ts";
 
@@ -29,6 +31,9 @@ export function tenderIn(rig: Rig, namespace: string, conditions: Conditions, bu
   }
   rig.queues.set(namespace, enqueue);
 
+  // One worker has the Store of `tender run`, and the other reads as a function does.
+  const cache = laggingStore(rig.feeds, namespace, conditions);
+  const withStore = conditions.dice.pick("store", ["one", "one", "two"]);
   const workers = ["one", "two"].map((name) => {
     const { route, state, begin } = weatherFor(conditions, namespace);
     proxy.routes.set(`${namespace}-${name}`, route);
@@ -43,12 +48,14 @@ export function tenderIn(rig: Rig, namespace: string, conditions: Conditions, bu
       // A process that has crashed sets no timer.
       queue: { send: async (messages) => state.hasCrashed || messages.map(enqueue) },
       log: pino({}, { write: (line) => output.logs.push(line) }),
+      store: name === withStore ? cache.store : undefined,
       journal: { add },
       maxForced: 1000,
       clock,
     });
     return async (message) => {
       begin();
+      cache.drift();
       await worker.handle(message);
       // The queue delivers again what a crashed worker never acknowledged.
       if (state.hasCrashed) pending.push(message);
@@ -58,6 +65,10 @@ export function tenderIn(rig: Rig, namespace: string, conditions: Conditions, bu
   return {
     output,
     needlessFailures,
+    close() {
+      rig.queues.delete(namespace);
+      cache.close();
+    },
     skip: (ms: number) => (skippedMs += ms),
     emptyQueues: () => (pending = []),
     hasDue: () => pending.some(isDue),

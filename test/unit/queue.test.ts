@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { keyId, message, messageFor, timerFor } from "../../lib/engine/queue.ts";
 import { MAX_WAITING_KEYS, Outbox } from "../../lib/engine/watcher/outbox.ts";
+import { answeredWith } from "../../lib/platform/aws/reconcile-handler.ts";
 import { handleBatch } from "../../lib/platform/aws/sqs-batch.ts";
 import { MemoryQueue } from "../../lib/platform/process/memory-queue.ts";
 import { createLogger } from "../../lib/telemetry/log.ts";
@@ -69,6 +70,18 @@ it("a batch gives back a failed record and the rest of its group, and no other",
   const { batchItemFailures } = await handleBatch({ Records }, { schema: message, handle, idOf: keyId, log });
   expect(batchItemFailures.map(({ itemIdentifier }) => itemIdentifier).sort()).toEqual(["2", "4", "5", "6"]);
   expect(handled).toEqual(["a", "b"]);
+});
+
+it("a sweep's message does not answer a change that follows it in one batch", async () => {
+  const Records = ["sweep", "changed", "changed", "sweep"].map((why, index) => ({
+    messageId: `${index}`,
+    body: JSON.stringify(messageFor(key("a"), why, "")),
+    attributes: { MessageGroupId: "a" },
+  }));
+  const handled = [];
+  const handle = async ({ why }) => void handled.push(why);
+  await handleBatch({ Records }, { schema: message, handle, idOf: answeredWith, log });
+  expect(handled).toEqual(["sweep", "changed"]);
 });
 
 it("a group that hangs is given back alone", async () => {

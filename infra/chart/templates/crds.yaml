@@ -1,5 +1,5 @@
 {{- /* Not in crds/, which Helm never upgrades. The annotation keeps them through an uninstall. */}}
-{{- if .Values.installCRDs }}
+{{- if and .Values.installCRDs (ne .Values.mode "target") }}
 {{- range .Files.Get "files/installation.json" | fromJsonArray }}
 {{- /* Helm makes the release's own namespace, and never deletes it. */}}
 {{- if hasPrefix "ValidatingAdmissionPolicy" .kind }}

@@ -40,7 +40,10 @@ spec:
         - name: tender
           image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
           args:
-            - {{ .Values.mode }}
+            - {{ $run | ternary "run" "watch" }}
+            {{- if eq .Values.mode "target" }}
+            - {{ printf "--cluster=%s" .Values.watch.cluster | quote }}
+            {{- end }}
             - --listen={{ .Values.hostNetwork | ternary "[$(POD_IP)]" "" }}:{{ .Values.port }}
             {{- if $run }}
             - --lease

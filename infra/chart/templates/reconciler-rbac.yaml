@@ -1,3 +1,4 @@
+{{- if ne .Values.mode "target" }}
 {{- $subjects := list (dict "kind" "ServiceAccount" "name" "tender" "namespace" .Release.Namespace) }}
 {{- if eq .Values.mode "watch" }}
 {{- $account := dict "kind" "ServiceAccount" "name" "tender-functions" "namespace" "tender-system" }}
@@ -50,6 +51,11 @@ rules:
   - { apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [get] }
   # The charts that Flux has fetched, to see whether they have hooks.
   - { apiGroups: [""], resources: [services/proxy], resourceNames: ["source-controller:80", "source-watcher:80"], verbs: [get] }
+  {{- if eq .Values.mode "run" }}
+  - { apiGroups: [apps], resources: [controllerrevisions], verbs: [watch] }
+  # Their metadata alone, to notice a changed kubeconfig at once.
+  - { apiGroups: [""], resources: [secrets], verbs: [list, watch] }
+  {{- end }}
   {{- range .Values.rbac.extraRules }}
   - {{ toJson . }}
   {{- end }}
@@ -76,3 +82,4 @@ kind: RoleBinding
 metadata: { name: tender-reconciler, namespace: tender-system }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: tender-reconciler }
 subjects: {{ toJson $subjects }}
+{{- end }}

@@ -70,6 +70,15 @@ export async function readClusters(
 /** A rollout reconciles many times, and each cluster's changes stay the same while it waits. */
 const CHANGES: CacheSpec<AddonChanges> = { max: 20_000 };
 
+/** Making a finder parses both specs, which is wasted where every cluster's changes are known. */
+function lazyFinder(...args: Parameters<typeof changeFinder>): ReturnType<typeof changeFinder> {
+  let find: ReturnType<typeof changeFinder> | undefined;
+  return (cluster) => {
+    find ??= changeFinder(...args);
+    return find(cluster);
+  };
+}
+
 interface ChangeContext {
   key: Named;
   desired?: DesiredRevision;
@@ -87,7 +96,7 @@ export function withChanges(
     const before = finders.has(pair) ? undefined : revisions.named(from);
     const finder = finders.get(pair) ?? {
       id: digest([key, pair, before?.pins, to.pins]),
-      find: changeFinder(key, before, to),
+      find: lazyFinder(key, before, to),
     };
     finders.set(pair, finder);
     const id = digest([finder.id, metadata.namespace, metadata.name, metadata.labels, spec], 32);

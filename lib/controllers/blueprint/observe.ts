@@ -5,16 +5,24 @@ import { kinds } from "../../api/kinds.ts";
 import { ANNOTATIONS, LABELS } from "../../api/names.ts";
 import { type Manifest, type Named, refOf, versionOf } from "../../api/object.ts";
 import { formatProblem } from "../../api/problem.ts";
+import type { CacheSpec } from "../../engine/contract/caches.ts";
 import type { Clients, Observation } from "../../engine/contract/reconciler.ts";
 import { isTenderUninstalling } from "../../engine/contract/uninstalling.ts";
-import type { Reader } from "../../kube/reader.ts";
 import { type ControllerRevision, type RollbackPin, rollbackPinOf } from "../../render/revision.ts";
 import { validateBlueprint } from "../../render/validate.ts";
 import { parseStored } from "../../util/data.ts";
+import { digest } from "../../util/digest.ts";
 import { readClusters, withChanges } from "./observe-clusters.ts";
 import { type DesiredRevision, Revisions } from "./revisions.ts";
 import { bypassesOf } from "./rollout/bypasses.ts";
 import { type BlueprintSnapshot, type BlueprintView, ledger, rolloutProgress } from "./snapshot.ts";
+
+/** Finding them means parsing all values, and a rollout reconciles its Blueprint many times. */
+const PROBLEMS: CacheSpec<string[], Blueprint> = {
+  max: 200,
+  memoMethod: (_id, _stale, { context: { metadata, spec } }) =>
+    validateBlueprint(metadata.namespace, spec).map(formatProblem),
+};
 
 export async function observeBlueprint(
   { hub, caches }: Pick<Clients, "hub" | "caches">,
@@ -28,7 +36,7 @@ export async function observeBlueprint(
     }),
   ]);
   const revisions = new Revisions(key, stored, caches);
-  const { view, current, followsSpec } = blueprint ? await readBlueprint(hub, blueprint, revisions) : {};
+  const { view, current, followsSpec } = blueprint ? await readBlueprint({ hub, caches }, blueprint, revisions) : {};
 
   // The cache will do for a sum. Counting slots, and letting a Blueprint go, take a consistent list.
   const scope = { selectors: current?.spec, rollout: view?.rollout ?? {} };
@@ -62,14 +70,16 @@ export async function observeBlueprint(
 
 /** `followsSpec` is false where the revision is a pinned one, or the last good one of an invalid spec. */
 async function readBlueprint(
-  hub: Reader,
+  { hub, caches }: Pick<Clients, "hub" | "caches">,
   blueprint: Blueprint,
   revisions: Revisions,
 ): Promise<{ view?: BlueprintView; current?: DesiredRevision; followsSpec?: boolean }> {
   const { metadata, spec, status } = blueprint;
   const { annotations = {}, generation = 0, finalizers = [] } = metadata;
   const isDeleted = !!metadata.deletionTimestamp;
-  const problems = isDeleted ? [] : validateBlueprint(metadata.namespace, spec).map(formatProblem);
+  const problems = isDeleted
+    ? []
+    : caches.of(PROBLEMS).memo(digest([metadata.namespace, spec], 32), { context: blueprint });
   const { pin, holds, over } = rollbackPinOf(blueprint);
   const heldPin = holds ? pin : undefined;
   const ofSpec = revisions.forSpec(spec);

@@ -1,6 +1,6 @@
 // Reads which Blueprint revisions a cluster is assigned, and checks that it may have them.
 
-import type { Blueprint } from "../../api/blueprint.ts";
+import type { Blueprint, BlueprintSpec } from "../../api/blueprint.ts";
 import { kinds } from "../../api/kinds.ts";
 import {
   ANNOTATIONS,
@@ -13,8 +13,10 @@ import { fullName, type Named, versionOf } from "../../api/object.ts";
 import { DEFAULT_MIN_HEALTHY, stageIndex } from "../../api/rollout.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import { baseline, parseAdmission } from "../../api/trial.ts";
-import type { Reader } from "../../kube/reader.ts";
+import type { CacheSpec } from "../../engine/contract/caches.ts";
+import type { Clients } from "../../engine/contract/reconciler.ts";
 import { type Assignment, isOn } from "../../render/cluster-plan.ts";
+import { withTextsParsed } from "../../render/parsed-spec.ts";
 import { type ControllerRevision, pinsOf, rollbackPinOf, selects, specOf } from "../../render/revision.ts";
 import { parseStored } from "../../util/data.ts";
 import type { AssignedRevision, Trial } from "./snapshot.ts";
@@ -30,8 +32,21 @@ export interface Assignments {
   joining: Set<string>;
 }
 
+/** A revision's spec never changes, and all its clusters render from it at every reconcile. */
+const PARSED_SPECS: CacheSpec<{ spec?: BlueprintSpec }, { stored: ControllerRevision; blueprint: Named }> = {
+  maxSize: 16 * 2 ** 20,
+  memoMethod(_id, _stale, { context: { stored, blueprint }, options }) {
+    options.size = JSON.stringify(stored).length;
+    const spec = specOf(stored, blueprint);
+    return { spec: spec && withTextsParsed(spec) };
+  },
+};
+
 /** A cluster's owner can write its annotations, so each assignment is held against the selectors of the revision and of its Blueprint. */
-export async function readAssignments(hub: Reader, cluster: TargetCluster): Promise<Assignments> {
+export async function readAssignments(
+  { hub, caches }: Pick<Clients, "hub" | "caches">,
+  cluster: TargetCluster,
+): Promise<Assignments> {
   const { namespace, labels, annotations } = cluster.metadata;
   const lists = await Promise.all(
     [...new Set([namespace, SYSTEM_NAMESPACE])].map((each) =>
@@ -64,7 +79,11 @@ export async function readAssignments(hub: Reader, cluster: TargetCluster): Prom
         revision,
         suspended: suspend,
         createdAt: metadata.creationTimestamp,
-        spec: specOf(stored, blueprint),
+        spec:
+          stored &&
+          caches
+            .of(PARSED_SPECS)
+            .memo(`${fullName(blueprint)} ${revision} ${stored.metadata.uid}`, { context: { stored, blueprint } }).spec,
         version: stored && versionOf(stored),
         pins: pinsOf(stored),
         trial: trialOf(object, cluster),

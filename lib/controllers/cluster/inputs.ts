@@ -37,7 +37,7 @@ export async function readInputs(clients: Clients, given: TargetCluster): Promis
   const { hub } = clients;
   const [cluster, assignments, held] = await Promise.all([
     withImpliedReadiness(clients, given),
-    readAssignments(hub, given),
+    readAssignments(clients, given),
     listAddonNames(hub, given),
   ]);
   const on = assignments.assigned.flatMap(({ spec }) =>

@@ -12,6 +12,7 @@ import { isTenderUninstalling } from "../../engine/contract/uninstalling.ts";
 import { fluxSupport } from "../../flux/support.ts";
 import type { PlannedAddon } from "../../render/cluster-plan.ts";
 import { takingOver } from "../../target/field-ownership.ts";
+import { LargeReads } from "../../target/health/large-reads.ts";
 import { openTarget, TARGET_UNREACHABLE, type Target } from "../../target/target.ts";
 import { nonEmpty } from "../../util/data.ts";
 import { adoptionRefusal, fieldsToTakeOver } from "./addons/adoption.ts";
@@ -66,6 +67,7 @@ export async function observeFrom(
     ...inputs,
     target,
     isInRollout: assignments.assigned.some(({ trial }) => trial),
+    largeReads: new LargeReads(clients.caches, `${clients.hubName} ${metadata.uid}`),
     clients,
     bodies,
     now,

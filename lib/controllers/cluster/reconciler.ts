@@ -1,8 +1,19 @@
 // The cluster controller.
-import type { Reconciler } from "../../engine/contract/reconciler.ts";
+import { kinds } from "../../api/kinds.ts";
+import type { Action, Reconciler } from "../../engine/contract/reconciler.ts";
 import { decideCluster } from "./decide.ts";
 import { observeCluster } from "./observe.ts";
 import type { ClusterSnapshot } from "./snapshot.ts";
 
+/** Whatever uninstalls, orphans, adopts or renames is a deletion, or a patch of a release or on the target. */
+function mayRestOnCache(action: Action, { cluster }: ClusterSnapshot): boolean {
+  if (cluster.isDeleted || action.do === "delete") return false;
+  return action.do !== "patch" || (!action.on && action.ref.kind !== kinds.helmRelease.kind);
+}
+
 /** Writes one cluster's sources, HelmReleases, Addons and status. */
-export const clusterReconciler: Reconciler<ClusterSnapshot> = { observe: observeCluster, decide: decideCluster };
+export const clusterReconciler: Reconciler<ClusterSnapshot> = {
+  observe: observeCluster,
+  decide: decideCluster,
+  mayRestOnCache,
+};

@@ -50,7 +50,7 @@ export function writeErrorKey(ref: { kind: string; namespace?: string; name: str
   return on ? `${describe(ref)} on the target` : describe(ref);
 }
 
-/** Why an API server refused a write, by the refusalKey of its object. */
+/** Why an API server refused a write, by the writeErrorKey of its object. */
 export type WriteErrors = Readonly<Record<string, string>>;
 
 export interface Observation<Snapshot> {
@@ -94,7 +94,10 @@ export interface Clients {
   caches: Caches;
   /** Tells this hub from the others that the process serves. */
   hubName: string;
+  /** It may answer from a cache that lags. */
   hub: Reader;
+  /** Where it does, this reads the hub live, as the target of a `local` cluster. */
+  liveHub?: Reader;
   target(access: TargetAccess): Reader;
 }
 
@@ -105,4 +108,9 @@ export interface Reconciler<Snapshot> {
   observe(clients: Clients, key: Named, now: number): Promise<Observation<Snapshot> | undefined>;
   /** Pure. Asked again after a refused write, so that the later steps can report it. */
   decide(snapshot: Snapshot, now: number, writeErrors: WriteErrors): Decision;
+  /**
+   * Whether the write may follow from cached objects, once the cluster, its Blueprints and its kubeconfig are confirmed.
+   * Default: only a status or an Event may, and before any other write the whole observation is repeated live.
+   */
+  mayRestOnCache?(action: Action, snapshot: Snapshot): boolean;
 }

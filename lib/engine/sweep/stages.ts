@@ -16,7 +16,7 @@ import type { Key } from "../queue.ts";
 
 type Picker = (object: KubeObject) => Pick<Key, "kind" | "name"> | undefined;
 
-interface Stage {
+export interface Stage {
   kind: Kind;
   options: ListOptions;
   picker(collector: StatsCollector, hub: Reader, now: number): Promise<Picker> | Picker;

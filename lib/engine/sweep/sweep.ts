@@ -1,6 +1,8 @@
 // The sweep, which queues every key of a hub again and collects the fleet's statistics.
+
 import pLimit from "p-limit";
 import * as z from "zod";
+import type { KubeObject } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/reader.ts";
 import { emptyFleetStats, type FleetStats, fleetStats, StatsCollector } from "../../telemetry/alerts/fleet-stats.ts";
@@ -8,7 +10,8 @@ import { readAlerts, tell } from "../../telemetry/alerts/webhook.ts";
 import { causeOf } from "../../telemetry/log.ts";
 import { keyId, message, messageFor } from "../queue.ts";
 import type { Services } from "../services.ts";
-import { STAGES } from "./stages.ts";
+import type { Store } from "../store/store.ts";
+import { STAGES, type Stage } from "./stages.ts";
 
 const PARALLEL_HUBS = 32;
 
@@ -48,7 +51,7 @@ export async function sweep(
 }
 
 async function sweepHub(services: Services, start: Bookmark, hasTime: () => boolean): Promise<Bookmark | undefined> {
-  const { hubs, queue, clock } = services;
+  const { hubs, queue, clock, store } = services;
   const { hub, began, census = emptyFleetStats() } = start;
   const change = `sweep:${began}`;
   const client = await hubs.client(hub);
@@ -57,8 +60,8 @@ async function sweepHub(services: Services, start: Bookmark, hasTime: () => bool
   for (const [stage, { kind, options, picker }] of [...STAGES.entries()].slice(start.stage)) {
     const from = stage === start.stage ? start.page : undefined;
     if (!hasTime()) return { ...start, census, stage, page: from };
-    const pick = await picker(collector, client, clock());
-    for await (const { items, metadata } of client.pages(kind, options, from)) {
+    const pick = await picker(collector, store?.view(client) ?? client, clock());
+    for await (const { items, metadata } of pagesOf({ store, client }, { kind, options }, from)) {
       const messages = items.flatMap((item) => {
         const key = pick(item);
         // A key can come from a label that anyone wrote.
@@ -71,6 +74,15 @@ async function sweepHub(services: Services, start: Bookmark, hasTime: () => bool
   }
   await publish(services, hub, client, census);
   return undefined;
+}
+
+async function* pagesOf(
+  { store, client }: { store?: Store; client: KubeClient },
+  { kind, options }: Pick<Stage, "kind" | "options">,
+  from: string | undefined,
+): AsyncGenerator<{ items: KubeObject[]; metadata: { continue?: string } }> {
+  const items = store?.list?.(kind, options);
+  yield* items ? [{ items, metadata: {} }] : client.pages(kind, options, from);
 }
 
 async function publish(services: Services, hub: string, client: KubeClient, census: FleetStats): Promise<void> {

@@ -19,6 +19,7 @@ import { dependenciesOf, isReadyForFlux } from "../../controllers/heal/release.t
 import { releaseState } from "../../flux/release-state.ts";
 import { sourceOf, sourceState } from "../../flux/source-state.ts";
 import { FLUX_LABELS, type HelmRelease, type Source } from "../../flux/types.ts";
+import type { ListOptions } from "../../kube/reader.ts";
 import type { Key } from "../queue.ts";
 
 export type HubKey = Omit<Key, "hub">;
@@ -41,7 +42,7 @@ export interface EventRoutes {
 
 export interface Watch<T = never> {
   kind: Kind;
-  labelSelector?: string;
+  scope?: Pick<ListOptions, "labelSelector" | "fieldSelector" | "metadataOnly">;
   handler(object: T): EventRoutes;
 }
 
@@ -49,6 +50,7 @@ const topics = {
   clustersIn: (namespace: string): string => `clusters in ${namespace}`,
   everyCluster: "every cluster",
   namespaces: "namespaces",
+  secret: (name: string): string => `secret ${name}`,
   settingsOf: (blueprint: string): string => `settings of ${blueprint}`,
   policiesIn: (namespace: string): string => `policies in ${namespace}`,
   readinessOf: (release: string): string => `readiness of ${release}`,
@@ -97,6 +99,8 @@ function targetCluster(object: TargetCluster): EventRoutes {
   const { metadata, status } = object;
   const key = clusterKey(metadata.namespace, metadata.name);
   const blueprints = assignedBlueprints(metadata);
+  const secret = object.spec.kubeConfig?.secretRef;
+  const kubeconfig = secret ? [topics.secret(`${metadata.namespace}/${secret.name}`)] : [];
   const own = [
     specFields(object),
     grantsOn(metadata),
@@ -118,7 +122,7 @@ function targetCluster(object: TargetCluster): EventRoutes {
         requests: [topics.clustersIn(metadata.namespace), topics.everyCluster],
       },
     ],
-    subscriptions: [{ key, topics: blueprints.map((each) => topics.settingsOf(fullName(each))) }],
+    subscriptions: [{ key, topics: [...blueprints.map((each) => topics.settingsOf(fullName(each))), ...kubeconfig] }],
   };
 }
 
@@ -225,9 +229,20 @@ export const WATCHES: Watch[] = [
   { kind: kinds.targetCluster, handler: targetCluster },
   { kind: kinds.addon, handler: addon },
   { kind: kinds.helmRelease, handler: helmRelease },
-  { kind: kinds.capiCluster, labelSelector: LABELS.discover, handler: capiCluster },
+  { kind: kinds.capiCluster, scope: { labelSelector: LABELS.discover }, handler: capiCluster },
   { kind: kinds.healPolicy, handler: healPolicy },
   ...[kinds.helmChart, kinds.helmRepository, kinds.ociRepository].map((kind) => ({ kind, handler: source })),
-  ...WORKLOAD_KINDS.map((kind) => ({ kind, labelSelector: FLUX_LABELS.name, handler: workload })),
+  ...WORKLOAD_KINDS.map((kind) => ({ kind, scope: { labelSelector: FLUX_LABELS.name }, handler: workload })),
   { kind: kinds.namespace, handler: namespace },
+];
+
+function secret({ metadata }: KubeObject): EventRoutes {
+  return { triggers: [{ predicate: metadata.resourceVersion, requests: [topics.secret(fullName(metadata))] }] };
+}
+
+/** Only `tender run` keeps these, for its Store. It does without one that the hub forbids. */
+export const STORE_WATCHES: Watch[] = [
+  { kind: kinds.controllerRevision, scope: { labelSelector: LABELS.blueprint }, handler: () => ({ triggers: [] }) },
+  // Flux reads a kubeconfig for itself, so a swapped one must be noticed before Flux's next pass.
+  { kind: kinds.secret, scope: { metadataOnly: true, fieldSelector: "type!=helm.sh/release.v1" }, handler: secret },
 ];

@@ -1,12 +1,15 @@
 // The watcher.
+
 import { setMaxListeners } from "node:events";
 import { kinds } from "../../api/kinds.ts";
+import type { Kind, KubeObject } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { listWatch } from "../../kube/list-watch.ts";
+import { listWatch, type WatchHandler } from "../../kube/list-watch.ts";
+import { hasStatus } from "../../kube/reader.ts";
 import type { Logger } from "../../telemetry/log.ts";
 import type { Metrics } from "../../telemetry/metrics.ts";
 import { message, messageFor, type Queue } from "../queue.ts";
-import { type HubKey, WATCHES } from "./event-handlers.ts";
+import { type HubKey, STORE_WATCHES, WATCHES, type Watch } from "./event-handlers.ts";
 import { Outbox } from "./outbox.ts";
 import { Router } from "./router.ts";
 import type { WatchHealth } from "./watch-health.ts";
@@ -22,9 +25,13 @@ export interface WatcherOptions {
   signal: AbortSignal;
   metrics: Metrics;
   watchHealth: WatchHealth;
+  /** Default: those of a hub. */
+  watches?: Watch[];
+  /** Each cache hears of a change before the keys are queued. */
+  store?: { cacheOf(kind: Kind): WatchHandler<KubeObject> | undefined };
 }
 
-/** Forwards a hub's changes as keys, until `signal` aborts. It reads no Secret and writes nothing. */
+/** Forwards a hub's changes as keys, until `signal` aborts. It writes nothing, and without a store it asks for no Secret. */
 export async function watchHub({
   hub,
   client,
@@ -33,6 +40,8 @@ export async function watchHub({
   metrics,
   watchHealth,
   signal,
+  store,
+  watches = WATCHES,
 }: WatcherOptions): Promise<void> {
   setMaxListeners(0, signal);
   const router = new Router();
@@ -47,33 +56,48 @@ export async function watchHub({
       else outbox.add(each);
     }
   }
-  await Promise.all(
-    WATCHES.map(({ kind, labelSelector, handler }) => {
-      watchHealth.began(kind.kind);
-      return listWatch(
-        client,
-        kind,
-        {
-          seen(object) {
-            const { uid, resourceVersion } = object.metadata;
-            if (kind === kinds.targetCluster) clusters.add(uid);
-            wake(router.seen(uid, handler(object as never)), `${kind.kind} changed`, `${uid}@${resourceVersion}`);
-          },
-          gone(uid) {
-            clusters.delete(uid);
-            wake(router.gone(uid), `${kind.kind} deleted`, `${uid}@gone`);
-          },
-          heard: () => watchHealth.heard(kind.kind),
-          synced() {
-            if (watchHealth.listed(kind.kind)) log.info({ hub }, "watching");
-          },
-          failed(error) {
-            metrics.record("watch_failures", 1);
-            log.warn({ hub, kind: kind.kind, cause: error.message }, "a watch broke; resuming");
-          },
+  function follow({ kind, scope, handler }: Watch, isOptional: boolean): Promise<void> {
+    const [cache, health] = [store?.cacheOf(kind), isOptional ? undefined : watchHealth];
+    const stop = new AbortController();
+    signal.addEventListener("abort", () => stop.abort());
+    health?.began(kind.kind);
+    return listWatch(
+      client,
+      kind,
+      {
+        seen(object) {
+          const { uid, resourceVersion } = object.metadata;
+          cache?.seen(object);
+          if (kind === kinds.targetCluster) clusters.add(uid);
+          wake(router.seen(uid, handler(object as never)), `${kind.kind} changed`, `${uid}@${resourceVersion}`);
         },
-        { signal, labelSelector, watchSeconds: watchHealth.watchSeconds },
-      );
-    }),
-  );
+        gone(uid) {
+          cache?.gone(uid);
+          clusters.delete(uid);
+          wake(router.gone(uid), `${kind.kind} deleted`, `${uid}@gone`);
+        },
+        heard(resourceVersion) {
+          cache?.heard?.(resourceVersion);
+          health?.heard(kind.kind);
+        },
+        synced(resourceVersion) {
+          cache?.synced?.(resourceVersion);
+          if (health?.listed(kind.kind)) log.info({ hub }, "watching");
+        },
+        failed(error) {
+          cache?.failed?.(error);
+          if (isOptional && hasStatus(error, 403)) stop.abort();
+          metrics.record("watch_failures", 1);
+          const what = stop.signal.aborted ? "a watch is forbidden; reading these instead" : "a watch broke; resuming";
+          log.warn({ hub, kind: kind.kind, cause: error.message }, what);
+        },
+      },
+      { ...scope, signal: stop.signal, watchSeconds: watchHealth.watchSeconds },
+    );
+  }
+  if (signal.aborted) return;
+  await Promise.all([
+    ...watches.map((watch) => follow(watch, false)),
+    ...(store ? STORE_WATCHES : []).map((watch) => follow(watch, true)),
+  ]);
 }

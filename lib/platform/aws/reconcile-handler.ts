@@ -3,7 +3,7 @@ import { S3Client } from "@aws-sdk/client-s3";
 import { SSMClient } from "@aws-sdk/client-ssm";
 import * as z from "zod";
 import { parseNetworks } from "../../engine/downloader.ts";
-import { keyId, message } from "../../engine/queue.ts";
+import { keyId, type Message, message } from "../../engine/queue.ts";
 import { Worker } from "../../engine/worker.ts";
 import { Journal } from "../../telemetry/journal/journal.ts";
 import { Eks } from "./eks.ts";
@@ -29,6 +29,11 @@ const JOURNAL_SETTINGS = {
   requestHandler: { ...AWS_SETTINGS.requestHandler, connectionTimeout: 1000, requestTimeout: 2000 },
 };
 
+/** A sweep's reads may be older than a change in the same batch, so its message answers no other. */
+export function answeredWith(each: Message): string {
+  return `${keyId(each)} ${each.why === "sweep"}`;
+}
+
 export function reconcileHandler(env: NodeJS.ProcessEnv): Handler {
   const { TENDER_PARAMETERS, TENDER_BUCKET, TENDER_ALLOW_FETCH, TENDER_MAX_FORCED } = settings.parse(env);
   const [basics, eks] = [basicsFrom(env), new Eks()];
@@ -41,7 +46,7 @@ export function reconcileHandler(env: NodeJS.ProcessEnv): Handler {
     allowFetch: TENDER_ALLOW_FETCH,
     maxForced: TENDER_MAX_FORCED,
   });
-  const consumer = { schema: message, handle: worker.handle.bind(worker), idOf: keyId, log: basics.log };
+  const consumer = { schema: message, handle: worker.handle.bind(worker), idOf: answeredWith, log: basics.log };
   return withMetrics(basics, (event, context) =>
     handleBatch(event, consumer, context.getRemainingTimeInMillis() - RESERVE_MS).finally(() => journal.flush()),
   );

@@ -1,13 +1,18 @@
 // Puts the engine together for `tender run`.
+
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { singleHub } from "../../engine/hubs.ts";
 import type { Queue } from "../../engine/queue.ts";
 import type { Services } from "../../engine/services.ts";
+import { WatchedStore } from "../../engine/store/watched-store.ts";
 import { startOfSweep, sweep } from "../../engine/sweep/sweep.ts";
+import { WatchedTargets } from "../../engine/targets/watched-targets.ts";
 import type { WatchHealth } from "../../engine/watcher/watch-health.ts";
 import { watchHub } from "../../engine/watcher/watcher.ts";
 import { Worker } from "../../engine/worker.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { TargetClients } from "../../kube/target-clients.ts";
 import { MemoryQueue } from "./memory-queue.ts";
 
 const JOURNAL_FLUSH_MS = 1000;
@@ -23,9 +28,17 @@ export interface InProcessOptions extends Omit<Services, "hubs" | "queue"> {
 /** Watcher, queues, reconcilers and sweep in one process, until `signal` aborts. */
 export async function runInProcess(options: InProcessOptions, signal: AbortSignal): Promise<void> {
   const { hub, client, sweepIntervalMs, clock, journal } = options;
+  const store = new WatchedStore();
+  // Until the caches are filled, every key would be read live.
+  const started = Promise.race([store.started, signal.aborted || once(signal, "abort")]);
   // The worker has logged a crash, and the next sweep tries again.
-  const queue: MemoryQueue = new MemoryQueue((...delivered) => worker.handle(...delivered).catch(() => {}), clock);
-  const services: Services = { ...options, hubs: singleHub(hub, client), queue };
+  const queue: MemoryQueue = new MemoryQueue(
+    (...delivered) => started.then(() => worker.handle(...delivered)).catch(() => {}),
+    clock,
+  );
+  const clients = new TargetClients(options.eks?.connection);
+  const targets = new WatchedTargets({ clients, queue, clock, watchSeconds: options.watchHealth.watchSeconds });
+  const services: Services = { ...options, hubs: singleHub(hub, client), queue, store, targets };
   const worker = new Worker(services);
 
   let keysPerSweep = 1;
@@ -46,10 +59,11 @@ export async function runInProcess(options: InProcessOptions, signal: AbortSigna
     }
   }
   await Promise.all([
-    watchHub({ ...options, queue, signal }),
-    every(sweepIntervalMs, sweepSlowly),
+    watchHub({ ...options, queue, signal, store }),
+    started.then(() => every(sweepIntervalMs, sweepSlowly)),
     every(JOURNAL_FLUSH_MS, () => journal?.flush()),
   ]);
   await queue.close();
+  targets.close();
   await journal?.flush();
 }

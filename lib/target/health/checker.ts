@@ -21,6 +21,7 @@ import { checkCustomResource, FIRST_STATUS_MS, hasNoStatus } from "./custom-reso
 import { checkDaemonSet } from "./daemon-set.ts";
 import { checkWebhooks, hasEndpoints } from "./endpoints.ts";
 import { createErrorOf, type KubeEvent, lastTellingEvent, probeFailuresOf } from "./events.ts";
+import { type LargeReads, trimNode, trimPod } from "./large-reads.ts";
 import { checkAnyKind, checkApiService, checkClaim, checkCrd, checkGeneration } from "./objects.ts";
 import { checkPod, isReady, needsEvents, type Pod, quietMsOf } from "./pod.ts";
 import { refusedPods } from "./replicas.ts";
@@ -64,6 +65,7 @@ export interface CheckOptions extends Omit<CheckContext, "changedAt"> {
   failedJobs?: readonly FailedJob[];
   /** Whether a CRD that is absent is no fault, because Flux was told to leave CRDs alone. */
   skipsCrds?: boolean;
+  largeReads?: LargeReads;
 }
 
 const REPLICATED = [kinds.deployment.kind, kinds.daemonSet.kind, kinds.statefulSet.kind] as string[];
@@ -104,9 +106,13 @@ export class HealthChecker {
 
   async checkRef(ref: Ref): Promise<CheckResult> {
     const is = ({ kind }: Kind): boolean => isBuiltIn(ref) && ref.kind === kind;
+    // A copy that may lag can keep an addon Available, but never make it so.
+    const cached = !!this.#context.trustsCounts && !this.#rules.checkFor(ref);
     // CRDs are large, and do not turn unready once established.
-    const metadataOnly = !!this.#context.trustsCounts && is(kinds.crd) && !this.#rules.checkFor(ref);
-    const found = await this.#permitted(ref, async () => ({ object: await this.#target.get(ref, { metadataOnly }) }));
+    const metadataOnly = cached && is(kinds.crd);
+    const found = await this.#permitted(ref, async () => ({
+      object: await this.#target.get(ref, { metadataOnly, cached }),
+    }));
     if (!found) return current(0);
     if (found.object)
       return metadataOnly ? (checkAnyKind({ ...found.object, ...kinds.crd }) ?? current(0)) : this.check(found.object);
@@ -225,11 +231,9 @@ export class HealthChecker {
     return this.#withPods(set, async (pods) => {
       const result = checkDaemonSet(set, { pods }, this.#context);
       if (!pods || (result.state === "current" && !result.scaling)) return result;
-      return checkDaemonSet(
-        set,
-        { pods, nodes: await this.list<Live<V1Node>>(kinds.node, { cached: true }) },
-        this.#context,
-      );
+      const read = (): Promise<Live<V1Node>[]> => this.#target.list(kinds.node, { trim: trimNode });
+      const nodes = await this.#permitted(kinds.node, () => this.#context.largeReads?.nodes(read) ?? read());
+      return checkDaemonSet(set, { pods, nodes }, this.#context);
     });
   }
 
@@ -246,14 +250,18 @@ export class HealthChecker {
   ): Promise<CheckResult> {
     const byCounts = await check(undefined);
     if (this.#context.trustsCounts && byCounts.state === "current" && !byCounts.scaling) return byCounts;
-    const pods = await this.list<Pod>(kinds.pod, scopeOf(workload));
-    const { now } = this.#context;
+    const { now, largeReads } = this.#context;
+    const recalled = largeReads?.recall(workload, { ...this.#context, byCounts });
+    if (recalled) return recalled;
+    const pods = await this.list<Pod>(kinds.pod, { ...scopeOf(workload), trim: trimPod });
     for (const pod of pods ?? []) this.#quietMs = Math.min(this.#quietMs, quietMsOf(pod, now));
     const stuck = new Set(pods?.filter((pod) => needsEvents(pod, now)).slice(0, MAX_EVENT_READS));
     const result = await check(
       pods && (await Promise.all(pods.map((pod) => (stuck.has(pod) ? this.#withEvent(pod) : pod)))),
     );
-    return pods ? this.#orRefusal(workload, result, pods) : result;
+    const verdict = pods ? await this.#orRefusal(workload, result, pods) : result;
+    largeReads?.remember(workload, verdict, { pods: pods?.length ?? 0, now });
+    return verdict;
   }
 
   /** Only a Deployment says in its status that its pods are refused. The others say it in their Events. */

@@ -7,6 +7,7 @@ import type { PhaseStatus } from "../../../api/status.ts";
 import { statusMessage } from "../../../engine/contract/status.ts";
 import type { Trouble } from "../../../flux/release-state.ts";
 import type { CheckOptions } from "../../../target/health/checker.ts";
+import type { LargeReads } from "../../../target/health/large-reads.ts";
 import type { HealthReport } from "../../../target/health/release.ts";
 import { STARTING } from "../../../target/health/result.ts";
 import type { RunningAddon } from "../snapshot.ts";
@@ -24,11 +25,18 @@ export function freshHealth(digest: string, now: number): Health {
   };
 }
 
+/** What the checks of all of a cluster's addons share. */
+export interface HealthContext {
+  now: number;
+  isInRollout: boolean;
+  largeReads: LargeReads;
+}
+
 /** During a rollout every pod is read, since a restart shows in no workload's counts. */
 export function checkOptionsFor(
   health: Health | undefined,
   digest: string,
-  { now, isInRollout }: { now: number; isInRollout: boolean },
+  { now, isInRollout, largeReads }: HealthContext,
 ): CheckOptions {
   const before = health?.digest === digest ? health : undefined;
   const wasAvailable = before?.phase === "Available";
@@ -37,6 +45,7 @@ export function checkOptionsFor(
     allowsScaling: wasAvailable,
     trustsCounts: wasAvailable && !isInRollout,
     failedJobs: before?.failedJobs,
+    largeReads,
   };
 }
 

@@ -27,7 +27,7 @@ export function evidenceFromHub(clients: Clients, { quotesAll }: { quotesAll: bo
     hub: clients.hub,
     quotesAll,
     async target(release) {
-      if (!release.spec.kubeConfig) return { reader: clients.hub };
+      if (!release.spec.kubeConfig) return { reader: clients.liveHub ?? clients.hub };
       const id = JSON.stringify([release.metadata.namespace, release.spec.kubeConfig]);
       if (!targets.has(id)) targets.set(id, open(release));
       return targets.get(id);

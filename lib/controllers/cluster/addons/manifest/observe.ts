@@ -22,7 +22,7 @@ import { type Target, unreadable } from "../../../../target/target.ts";
 import { asStored, parseStored } from "../../../../util/data.ts";
 import { digest } from "../../../../util/digest.ts";
 import type { DesiredManifest, DesiredObject, InstalledManifest, SurplusObject } from "../../snapshot.ts";
-import { checkOptionsFor } from "../health.ts";
+import { checkOptionsFor, type HealthContext } from "../health.ts";
 import { fetchManifest } from "./download.ts";
 
 const PARALLEL_READS = 16;
@@ -32,12 +32,10 @@ const SKEW_MS = 5000;
 /** Deleting one of these deletes what is in it, or of it. */
 const NEVER_PRUNED = ["/Namespace/", "/PersistentVolumeClaim/", "apiextensions.k8s.io/CustomResourceDefinition/"];
 
-export interface ManifestContext {
+export interface ManifestContext extends HealthContext {
   target: Target;
   clients: Clients;
   bodies: Map<string, Manifest>;
-  now: number;
-  isInRollout: boolean;
 }
 
 export async function desiredManifestOf(

@@ -28,15 +28,14 @@ import { checkRelease, healthRulesOf } from "../../../../target/health/release.t
 import { unreadable } from "../../../../target/target.ts";
 import { nonEmpty, parseStored } from "../../../../util/data.ts";
 import type { DesiredRelease, ObservedRelease, TargetState } from "../../snapshot.ts";
-import { checkOptionsFor } from "../health.ts";
+import { checkOptionsFor, type HealthContext } from "../health.ts";
 import { type HookContext, observeInstallHooks } from "./observe-hooks.ts";
 
 const TIMES = z.array(z.number());
 
-export interface ReleaseContext extends HookContext {
+export interface ReleaseContext extends HookContext, HealthContext {
   clients: Clients;
   sources: SourceReader;
-  isInRollout: boolean;
 }
 
 /** Undefined until Flux has fetched the chart. */

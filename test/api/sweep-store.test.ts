@@ -3,7 +3,7 @@ import { kinds } from "../../lib/api/kinds.ts";
 import { blueprintReconciler } from "../../lib/controllers/blueprint/reconciler.ts";
 import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
 import { messageFor } from "../../lib/engine/queue.ts";
-import { Glances } from "../../lib/engine/sweep/glance.ts";
+import { SweepStore } from "../../lib/engine/store/sweep-store.ts";
 import { eventually } from "../sandbox/processes.ts";
 import { byHand } from "../support/by-hand.ts";
 import { reportAction } from "../support/fake-flux.ts";
@@ -17,20 +17,24 @@ async function atRest(namespace: string) {
   await fixture.platform({});
   await fixture.reconcile(clusterReconciler, "one");
   await reportAction(sandbox.hub.client, await fixture.release("one-dns"));
-  const [glances, key] = [new Glances(), { hub: "hub", kind: "TargetCluster", namespace, name: "one" }];
-  const glance = (change: string, why = "sweep") =>
-    glances.resultAtRest(clusterReconciler, fixture.clients, messageFor(key, why, change), Date.now());
+  const [store, key] = [new SweepStore(), { hub: "hub", kind: "TargetCluster", namespace, name: "one" }];
+  const viewFor = (change: string, why = "sweep") => store.view(fixture.clients.hub, messageFor(key, why, change));
+  /** The writes that the cheap reads ask for. */
+  async function glance(change: string) {
+    const { snapshot } = await clusterReconciler.observe({ ...fixture.clients, hub: viewFor(change) }, key, Date.now());
+    return clusterReconciler.decide(snapshot, Date.now(), {}).steps.flat();
+  }
   await eventually(async () => {
     await fixture.reconcile(blueprintReconciler, "platform");
     await fixture.reconcile(clusterReconciler, "one");
-    expect(await glance("first")).toEqual({ outcomes: [], stale: false });
+    expect(await glance("first")).toEqual([]);
   });
-  return { ...fixture, glance };
+  return { ...fixture, glance, viewFor };
 }
 
 it("only a sweep is content with a glance", async () => {
-  const { glance } = await atRest("rest");
-  expect(await glance("first", "HelmRelease changed")).toBeUndefined();
+  const { viewFor } = await atRest("rest");
+  expect(viewFor("first", "HelmRelease changed")).toBeUndefined();
 });
 
 it("a further glance in one sweep reads only what is the cluster's own", async () => {
@@ -58,13 +62,13 @@ it("a further glance in one sweep reads only what is the cluster's own", async (
 it("a glance notices a release that is gone, and leaves the write to a careful read", async () => {
   const fixture = await atRest("gone");
   await fixture.dropRelease("one-dns");
-  await eventually(async () => expect(await fixture.glance("first")).toBeUndefined());
-  expect(await fixture.list(kinds.helmRelease)).toEqual([]);
+  await eventually(async () => expect(await fixture.glance("first")).not.toEqual([]));
+  expect(await fixture.viewFor("first").supports("status")).toBe(false);
 });
 
 it("what one sweep read for all clusters hides nothing from the next", async () => {
   const fixture = await atRest("shared");
   const [chart] = await fixture.list(kinds.helmChart);
   await fixture.remove(kinds.helmChart, chart.metadata.name);
-  expect(await fixture.glance("second")).toBeUndefined();
+  expect(await fixture.glance("second")).not.toEqual([]);
 });
