@@ -15,6 +15,8 @@ export const message = key.extend({
   why: z.string(),
   /** Names the change that it announces. Messages with the same key and change are one. */
   change: z.string(),
+  /** For a cluster, the addons whose HelmRelease or Addon has changed. Undefined means that any may have. */
+  addons: z.array(z.string()).optional(),
   /** For a timer, when to deliver it, in milliseconds since 1970. */
   due: z.number().optional(),
   /** How many reconciles in a row have failed. */

@@ -24,6 +24,8 @@ export interface Result {
 
 export interface WritingClients extends Clients {
   hub: KubeClient;
+  /** Other keys are waiting, so the steps that can wait are left out. */
+  defersStatus?: boolean;
   /** Tried before live reads. */
   view?: StoreView;
   /** Told of each object that the hub returns for a write. */
@@ -47,7 +49,7 @@ export async function reconcile<Snapshot>(
   const writer = new Writer(clients.hub.as(reconciler.fieldManager), observation, now, clients.wrote);
   let { decision } = first;
   for (let step = 0; step < decision.steps.length; step++) {
-    if (clients.isHurried && step === decision.canWaitFrom && !trace.afterWriteErrors)
+    if (clients.defersStatus && step === decision.canWaitFrom && !trace.afterWriteErrors)
       return { outcomes, stale: false, isCut: true };
     const results = await writer.step(decision.steps[step] ?? [], outcomes);
     if (results.some(({ is }) => is === "stale")) return { outcomes, stale: true };

@@ -13,8 +13,8 @@ import { type Delivery, isRoutine, type Key, keyId, type Message, messageFor, ti
 import { type Result, reconcile } from "./reconcile.ts";
 import { type Reconcilers, reconcilers } from "./reconcilers.ts";
 import type { Services } from "./services.ts";
+import { ListingStore } from "./store/listing-store.ts";
 import type { Store } from "./store/store.ts";
-import { SweepStore } from "./store/sweep-store.ts";
 import { AwaitingTarget, polledTargets, type Targets } from "./targets/targets.ts";
 import type { Trace } from "./trace.ts";
 
@@ -42,7 +42,7 @@ export class Worker {
     this.#download = createDownloader(services.allowFetch ?? []);
     this.#reconcilers = reconcilers(services.maxForced);
     this.#targets = services.targets ?? polledTargets(new TargetClients(services.eks?.connection));
-    this.#store = services.store ?? new SweepStore();
+    this.#store = services.store ?? new ListingStore();
   }
 
   /** An expected failure is queued again, so that it does not block its key. It rejects only on a crash. */
@@ -57,8 +57,8 @@ export class Worker {
       const trace: Trace = { outcomes: [] };
       let result: Result;
       try {
-        const isHurried = reads === 1 && lagMs > BACKLOG_MS && !isRoutine(message);
-        result = await this.#reconcile(invocation, trace, { isHurried, isLive: reads === READS_PER_MESSAGE });
+        const defersStatus = reads === 1 && lagMs > BACKLOG_MS && !isRoutine(message);
+        result = await this.#reconcile(invocation, trace, { defersStatus, isLive: reads === READS_PER_MESSAGE });
       } catch (error) {
         return this.#fail(invocation, trace, error);
       }
@@ -74,7 +74,7 @@ export class Worker {
   async #reconcile(
     { message, now }: Invocation,
     trace: Trace,
-    { isHurried, isLive }: { isHurried: boolean; isLive: boolean },
+    { defersStatus, isLive }: { defersStatus: boolean; isLive: boolean },
   ): Promise<Result> {
     const { hubs, log, eks } = this.#services;
     const { namespace, name, kind } = message;
@@ -95,7 +95,7 @@ export class Worker {
       caches: this.#caches,
       hubName: message.hub,
       cloud: eks?.accessFrom(message.hub),
-      isHurried,
+      defersStatus,
     };
     const result = await reconcile(this.#reconcilers[kind], clients, { namespace, name }, now, trace);
     visit.end?.();
@@ -142,6 +142,8 @@ export class Worker {
 
   #later(key: Key, why: string, withinMs: number, failures?: number): Promise<void> {
     const { queue, clock, pollIntervalMs = withinMs } = this.#services;
-    return queue.send([{ ...timerFor(key, why, clock(), Math.min(withinMs, pollIntervalMs)), failures }]);
+    const timer = timerFor(key, why, clock(), Math.min(withinMs, pollIntervalMs));
+    // Any other stands in for a message that was not answered, and so for whatever that one named.
+    return queue.send([{ ...timer, failures, addons: why === "timer" ? [] : undefined }]);
   }
 }

@@ -111,10 +111,15 @@ it("reads that share a request each see every write that came before them, and s
   }
 });
 
-it("a hurried reconcile writes releases before status, and never over or beside what is another's", async () => {
+it("a reconcile under a backlog writes releases before status, and never over or beside what is another's", async () => {
   const fixture = await byHand(sandbox, "hurried");
   const hurried = (name: string) =>
-    reconcile(clusterReconciler, { ...fixture.clients, isHurried: true }, { namespace: "hurried", name }, Date.now());
+    reconcile(
+      clusterReconciler,
+      { ...fixture.clients, defersStatus: true },
+      { namespace: "hurried", name },
+      Date.now(),
+    );
   const [clusters, chart] = [["one", "taken", "a"], { repo: "https://charts.test" }];
   for (const name of [...clusters, "a-b"])
     await fixture.cluster(name, "hub").then(() => fixture.reconcile(clusterReconciler, name));
@@ -127,7 +132,7 @@ it("a hurried reconcile writes releases before status, and never over or beside 
   });
   await fixture.apply(kinds.addon, "a-b-c", { spec: { cluster: "a-b", addon: "c", sources: [] } });
 
-  expect(await Promise.all(clusters.map(hurried))).toMatchObject([{ isCut: true }, { stale: true }, { stale: false }]);
+  expect(await Promise.all(clusters.map(hurried))).toMatchObject([{ isCut: true }, { stale: false }, { stale: false }]);
   const charts = await Promise.all(
     clusters.map(async (name) => (await fixture.release(`${name}-b-c`))?.spec.chartRef.name),
   );

@@ -4,7 +4,7 @@ import { kinds } from "../../lib/api/kinds.ts";
 import { clusterReconciler } from "../../lib/controllers/cluster/reconciler.ts";
 import { messageFor } from "../../lib/engine/queue.ts";
 import { reconcile } from "../../lib/engine/reconcile.ts";
-import { SweepStore } from "../../lib/engine/store/sweep-store.ts";
+import { ListingStore } from "../../lib/engine/store/listing-store.ts";
 import { WatchedStore } from "../../lib/engine/store/watched-store.ts";
 import { WatchHealth } from "../../lib/engine/watcher/watch-health.ts";
 import { watchHub } from "../../lib/engine/watcher/watcher.ts";
@@ -40,12 +40,13 @@ async function watchedStore() {
 }
 
 /** Cluster `one`, whose next reconcile writes the release of `dns`. */
-async function scene(namespace: string) {
+async function scene(namespace: string, why = "sweep") {
   const fixture = await byHand(sandbox, namespace);
   await fixture.cluster("one", "hub");
   await fixture.platform({});
   const key = { hub: "hub", kind: "TargetCluster", namespace, name: "one" };
-  const viewOf = (store) => store.view(fixture.clients.hub, messageFor(key, "sweep", `${performance.now()}`));
+  const viewOf = (store) =>
+    store.view(fixture.clients.hub, { ...messageFor(key, why, `${performance.now()}`), addons: [] });
   const through = (store) =>
     reconcile(
       clusterReconciler,
@@ -64,10 +65,11 @@ async function scene(namespace: string) {
 
 describe.each([
   ["watched", async () => (await watchedStore()).store],
-  ["sweep", async () => new SweepStore()],
-])("the %s store", (name, open) => {
+  ["sweep", async () => new ListingStore()],
+  ["change", async () => new ListingStore()],
+])("the %s view", (name, open) => {
   it("comes to give the snapshot that live reads give, and writes what they would", async () => {
-    const [store, fixture] = [await open(), await scene(`store-${name}`)];
+    const [store, fixture] = [await open(), await scene(`store-${name}`, name)];
     const snapshotBy = async (hub) =>
       (await clusterReconciler.observe({ ...fixture.clients, hub }, { namespace: fixture.namespace, name: "one" }, 0))
         .snapshot;

@@ -1,20 +1,22 @@
+// A Blueprint's first revision reaching a whole fleet, and heals meanwhile.
+import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { kinds } from "../../lib/api/kinds.ts";
+import { reportAction } from "../support/fake-flux.ts";
 import { fixtureIn } from "../support/fixture.ts";
-import { type Figure, memoryOf, range, type Size, timed } from "./figures.ts";
-import { ADDONS, type Fleet, observe, startBareHub, startFleet } from "./fleet.ts";
+import { range, timed } from "./figures.ts";
+import { ADDONS, type Fleet, observe, startBareHub } from "./fleet.ts";
 
 const NAMES_ONLY = { namespace: "fleet", metadataOnly: true };
+const HEALS = 15;
 
 /** From applying the Blueprint until the last HelmRelease exists. */
-export async function fanOut(fleet: Fleet, meanwhile = async (_done: Promise<unknown>) => {}) {
+export async function fanOut(fleet: Fleet) {
   const releases = await observe(fleet.sandbox, kinds.helmRelease, NAMES_ONLY);
-  const done = timed(async () => {
+  return timed(async () => {
     await fleet.blueprint(fleet.addons);
     await releases.untilCount((fleet.clusters + 1) * ADDONS);
-  });
-  await meanwhile(done);
-  return done.finally(releases.stop);
+  }).finally(releases.stop);
 }
 
 /** A pooled client applies copies of one of Tender's releases, 16 at a time. */
@@ -33,22 +35,28 @@ export async function bareWrites(clusters: number, { metadata: { labels, annotat
   );
 }
 
-async function measure(clusters: number) {
-  const fleet = await startFleet(clusters, "run");
-  const ms = await fanOut(fleet);
-  const peak = memoryOf(fleet.daemon);
-  const sample = await fleet.release("c0-addon-0");
-  await fleet.stop();
-  return { ms, peak, sample };
-}
+/** Resolves with a function, good for two calls, that times heals: from Flux's report of a stall until the force. */
+export async function healTimer(fleet: Fleet) {
+  const { client } = fleet.sandbox.hub;
+  const fixture = await fleet.sibling("legacy");
+  await fixture.apply(kinds.healPolicy, "default", { spec: {} });
+  const spec = { interval: "1h", chartRef: { kind: "HelmChart", name: "app" } };
+  const releases = await Promise.all(
+    range(2 * HEALS).map((index) => fixture.apply(kinds.helmRelease, `r${index}`, { spec })),
+  );
+  const watch = await observe(fleet.sandbox, kinds.helmRelease, { namespace: "legacy" });
 
-export async function fanOutBench({ clusters }: Size): Promise<Figure[]> {
-  const [tenth, run] = [await measure(clusters / 10), await measure(clusters)];
-  const baseline = await bareWrites(clusters, run.sample);
-  const title = `fan-out, ${clusters} × ${ADDONS}`;
-  return [
-    { measure: `${title}, tender run`, value: run.ms, unit: "ms", baseline, most: 2.5 },
-    { measure: `the same, against ${clusters / 10} clusters`, value: run.ms, unit: "ms", baseline: tenth.ms, most: 11 },
-    { measure: "its peak memory, against the same", value: run.peak, unit: "MiB", baseline: tenth.peak },
-  ];
+  return async (apartMs: number, isOver = () => false) => {
+    const samples = [];
+    for (await sleep(1000); samples.length < HEALS && !isOver(); await sleep(apartMs)) {
+      const release = await fixture.release(releases.pop().metadata.name);
+      const { name } = release.metadata;
+      const forced = watch.until(
+        ({ metadata }) => metadata.name === name && metadata.annotations?.["reconcile.fluxcd.io/forceAt"],
+      );
+      samples.push(await timed(() => Promise.all([reportAction(client, release, { stalls: true }), forced])));
+      await fixture.remove(kinds.helmRelease, name);
+    }
+    return samples;
+  };
 }

@@ -1,14 +1,12 @@
 import { readFileSync } from "node:fs";
 
-/** One row of the table. With a baseline, `most` and `least` bound the ratio to it, else the value. */
+/** One row of the table. With a baseline, `most` bounds the ratio to it, else the value. */
 export interface Figure {
   measure: string;
   value: number;
-  unit: "ms" | "MiB" | "kB" | "";
+  unit: "ms" | "MiB" | "kB" | "MB" | "";
   baseline?: number;
   most?: number;
-  /** How many times faster than the baseline it must be. */
-  faster?: number;
 }
 
 export interface Size {
@@ -34,19 +32,22 @@ export function memoryOf({ pid }, field: "VmRSS" | "VmHWM" = "VmHWM") {
   return Number(readFileSync(`/proc/${pid}/status`, "utf8").match(`${field}:\\s+(\\d+)`)[1]) / 1024;
 }
 
-export function rowOf({ measure, value, unit, baseline, most, faster }: Figure): string[] {
+/** One figure from several runs. The ratio is the median of each run's own. */
+export function rowOf(runs: Figure[]): string[] {
+  const [{ measure, unit, most }] = runs;
+  const middle = (of: (figure: Figure) => number) => median(runs.map(of));
+  const [value, baseline] = [middle((run) => run.value), middle((run) => run.baseline)];
   const shown = (amount: number) =>
     unit === "ms" && Math.abs(amount) >= 1000
       ? `${(amount / 1000).toFixed(1)} s`
       : `${Number(amount.toPrecision(3))} ${unit}`.trim();
-  const ratio = baseline && (faster ? baseline / value : value / baseline);
-  const isMet = faster ? ratio >= faster : (ratio ?? value) <= most;
-  const target = faster ? `≥ ${faster}× faster` : `≤ ${baseline ? `${most}×` : shown(most ?? 0)}`;
+  const ratio = baseline && middle((run) => run.value / run.baseline);
+  const target = `≤ ${baseline ? `${most}×` : shown(most ?? 0)} ${(ratio ?? value) <= most ? "met" : "MISSED"}`;
   return [
     measure,
     shown(value),
     baseline ? shown(baseline) : "-",
     ratio ? `${ratio.toFixed(2)}×` : "-",
-    (faster ?? most) === undefined ? "-" : `${target} ${isMet ? "met" : "MISSED"}`,
+    most === undefined ? "-" : target,
   ];
 }

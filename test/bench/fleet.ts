@@ -1,16 +1,18 @@
-// A large fleet on one API server, which also stands for every target. No Flux runs.
+// A large fleet, whose clusters each have their own credentials and workloads. No Flux runs.
 import { EventEmitter, once } from "node:events";
 import pLimit from "p-limit";
 import { kinds } from "../../lib/api/kinds.ts";
 import { install } from "../../lib/cli/commands/install.ts";
+import { FLUX_LABELS } from "../../lib/flux/types.ts";
 import { listWatch } from "../../lib/kube/list-watch.ts";
 import { installFluxCrds } from "../sandbox/flux/index.ts";
 import { eventually } from "../sandbox/processes.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
 import { startAws } from "../support/aws/index.ts";
-import { markFetched, reportAction } from "../support/fake-flux.ts";
+import { markFetched, reportAction, runWorkload } from "../support/fake-flux.ts";
 import { fixtureIn } from "../support/fixture.ts";
 import { range } from "./figures.ts";
+import { startTargets } from "./targets.ts";
 
 export const ADDONS = 10;
 export const LONG_MS = 1_800_000;
@@ -46,25 +48,34 @@ export async function observe({ hub, testEnv }, kind, options = {}) {
   };
 }
 
-/** Tender runs as `admin`, whose requests the audit log does not slow down. */
+/** The Deployment that a release stands for, in its cluster's namespace. */
+export function workloadOf({ metadata: { namespace, name, labels } }) {
+  return {
+    namespace: labels["tender.dev/cluster"],
+    name: labels["tender.dev/addon"],
+    labels: { [FLUX_LABELS.name]: name, [FLUX_LABELS.namespace]: namespace },
+  };
+}
+
+/** The audit log records every request of a small fleet's Tender. Of a large one's it records only the reads, for speed. */
 export async function startFleet(clusters: number, runtime: "run" | "sqs") {
   const sandbox = await startBareHub();
   const { hub, testEnv } = sandbox;
-  const fixture = await fixtureIn(sandbox, "fleet");
-  const kubeconfig = JSON.stringify(hub.kubeconfig("admin"));
+  const [fixture, targets] = await Promise.all([fixtureIn(sandbox, "fleet"), startTargets(sandbox)]);
+  const user = clusters > 10 ? "bench" : "tender";
   await pLimit(16).map(["warm-up", ...range(clusters).map((index) => `c${index}`)], async (name) => {
-    await fixture.apply(kinds.secret, name, { stringData: { value: kubeconfig } });
+    await fixture.apply(kinds.secret, name, { stringData: { value: JSON.stringify(await targets.add(name)) } });
     const labels = { tier: name === "warm-up" ? name : "tenant" };
     await fixture.apply(kinds.targetCluster, name, { spec: { kubeConfig: { secretRef: { name } } } }, labels);
   });
 
   const aws = runtime === "sqs" ? await startAws(testEnv) : undefined;
-  aws?.register("hub", kubeconfig);
+  aws?.register("hub", JSON.stringify(hub.kubeconfig(user)));
   const functions = await aws?.startFunctions();
   const polls = new AbortController();
   // One process stands for each function, and Lambda gives a process one batch at a time.
   const polling = functions?.map(polls.signal, { pollers: 1 });
-  const daemon = sandbox.startTender(aws ? ["watch", "--hub", "hub"] : ["run"], aws?.watcherEnv, "admin");
+  const daemon = sandbox.startTender(aws ? ["watch", "--hub", "hub"] : ["run"], aws?.watcherEnv, user);
 
   const addons = range(ADDONS).map((index) =>
     fixture.addon(`addon-${index}`, {
@@ -72,9 +83,9 @@ export async function startFleet(clusters: number, runtime: "run" | "sqs") {
       chart: { repo: "https://charts.test", name: `chart-${index}` },
     }),
   );
-  const untilAll = (kind, count: number, holds: (object) => boolean, options = {}) =>
+  const untilAll = (kind, count: number, holds: (object) => boolean) =>
     eventually(async () => {
-      const objects = await hub.client.list(kind, { namespace: "fleet", cached: true, ...options });
+      const objects = await hub.client.list(kind, { namespace: "fleet", cached: true });
       if (objects.filter(holds).length < count) throw new Error(`too few of ${kind.kind}`);
     }, LONG_MS);
 
@@ -85,16 +96,23 @@ export async function startFleet(clusters: number, runtime: "run" | "sqs") {
   await untilAll(kinds.helmRelease, ADDONS, () => true);
   await untilAll(kinds.targetCluster, clusters + 1, ({ status }) => !!status.phase);
 
+  const report = (release) => reportAction(hub.client, release, { workload: workloadOf(release) });
   return {
     ...fixture,
     clusters,
+    targets,
     aws,
     functions,
     daemon,
     addons,
-    /** Reports every release as Flux would, and waits until Tender has nothing left to do. */
+    report,
+    /** Those that the audit log has, watches aside. */
+    requests: () => hub.audit().filter(({ verb }) => verb !== "watch"),
+    /** Installs every release as Flux would, and waits until Tender has nothing left to do. */
     async bringToRest() {
-      await pLimit(8).map(await fixture.list(kinds.helmRelease), (release) => reportAction(hub.client, release));
+      await pLimit(16).map(await fixture.list(kinds.helmRelease), (release) =>
+        runWorkload(targets.client, workloadOf(release)).then(() => report(release)),
+      );
       await fixture.untilBlueprint("platform", { phase: "Available", rollout: { state: "Finished" } }, LONG_MS);
     },
     async stop() {

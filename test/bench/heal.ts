@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { kinds } from "../../lib/api/kinds.ts";
 import { conditionOf } from "../../lib/api/object.ts";
 import { listWatch } from "../../lib/kube/list-watch.ts";
@@ -8,9 +7,6 @@ import { fixtureIn } from "../support/fixture.ts";
 import { CHAIN, plainReleases } from "../support/plain-releases.ts";
 
 const RUNS = 3;
-/** Long enough for Tender's looks at a remote target to have slowed to their longest interval. */
-const STUCK_MS = 125_000;
-
 /** Stalls a chain, and returns the function that lets its pods start and times what follows. */
 async function stalledChain(sandbox: Sandbox, namespace: string, target?: string) {
   const fixture = await fixtureIn(sandbox, namespace);
@@ -53,16 +49,14 @@ async function stalledChain(sandbox: Sandbox, namespace: string, target?: string
   };
 }
 
-export async function healBench({ isFull }) {
+export async function healBench() {
   const sandbox = await startSandbox({ tenants: { remote: 1 } });
   stdoutOf(await sandbox.tender(["install"]));
   sandbox.startTender(["run"]);
   const runs = Array.from({ length: RUNS }, (_, index) => index);
   const remote = await Promise.all(runs.map((index) => stalledChain(sandbox, `remote-${index}`, "remote")));
-  const stuck = sleep(isFull ? STUCK_MS : 0);
   const [onHub, onRemote] = [[], []];
   for (const index of runs) onHub.push(await (await stalledChain(sandbox, `local-${index}`))());
-  await stuck;
   for (const finish of remote) onRemote.push(await finish());
   await sandbox.stop();
   const worst = (what: string, samples: number[], most: number) => ({
@@ -80,7 +74,7 @@ export async function healBench({ isFull }) {
     worst(
       "pods healthy → root Ready, remote",
       onRemote.map(({ root }) => root),
-      35_000,
+      2000,
     ),
     worst(
       "last dependency Ready → dependent starts",

@@ -4,7 +4,7 @@
 import { kinds } from "../../lib/api/kinds.ts";
 import { refOf } from "../../lib/api/object.ts";
 import { asStored } from "../../lib/util/data.ts";
-import { fluxPass } from "../support/fake-flux.ts";
+import { fluxPass, reportWorkload, runWorkload } from "../support/fake-flux.ts";
 import type { Dice } from "./dice.ts";
 import { failingOnce, HOOKED, runHooks, storeHelmRecords } from "./install-hook.ts";
 import type { Rig } from "./rig.ts";
@@ -24,6 +24,8 @@ export function fleetIn(namespace: string, { hub, proxy, user: client }: Rig) {
   const wish = { serial: 0, isBad: false, hasDns: true, hasSettings: true, dnsNamespace: "dns" };
   const clusters = ["a", "b"];
   const planes = new Map<string, Rig["hub"]>();
+  /** The one workload, which gives Tender a target to watch. */
+  const agent = { namespace, name: "agent" };
   let stalls = 0;
 
   function blueprint(change = {}) {
@@ -73,7 +75,7 @@ export function fleetIn(namespace: string, { hub, proxy, user: client }: Rig) {
   async function create(prepare?: () => Promise<unknown>) {
     await client.apply({ ...kinds.namespace, metadata: { name: namespace } }, "anything");
     await prepare?.();
-    await storeHelmRecords(client, namespace);
+    await Promise.all([storeHelmRecords(client, namespace), runWorkload(client, agent)]);
     await Promise.all([...clusters.map(join), blueprint()]);
     await apply(kinds.targetCluster, "rogue", { spec: { local: true } }, { tier: "tenant" });
     await apply(kinds.healPolicy, "default", { spec: { releaseSelector: { matchLabels: { heal: "true" } } } });
@@ -91,6 +93,7 @@ export function fleetIn(namespace: string, { hub, proxy, user: client }: Rig) {
       error: spec.values?.isBad ? `Secret "key" is invalid: Invalid value: "${spec.values.password}"` : undefined,
       stalls:
         !spec.kubeConfig && metadata.annotations?.["reconcile.fluxcd.io/forceAt"] === status.lastHandledReconcileAt,
+      workload: metadata.name === "a-cni" ? agent : undefined,
       ...(metadata.name === HOOKED && failingOnce(status)),
     }));
     return hasRunHooks || hasReleased;
@@ -98,6 +101,8 @@ export function fleetIn(namespace: string, { hub, proxy, user: client }: Rig) {
 
   /** A new spec, on which the release stalls again. */
   const stall = () => patch(kinds.helmRelease, "stalled", { spec: { maxHistory: ++stalls } }).then(flux);
+
+  const setAgent = (isUp: boolean) => reportWorkload(client, agent, isUp);
 
   /** Resolves with whether anything was approved. Nobody approves a move to the wrong cluster. */
   async function approve() {
@@ -133,7 +138,7 @@ export function fleetIn(namespace: string, { hub, proxy, user: client }: Rig) {
 
   /** The users mend what they broke, and resume what they suspended. */
   async function mend() {
-    await blueprint({ isBad: false });
+    await Promise.all([blueprint({ isBad: false }), setAgent(true)]);
     for (const release of await client.list(kinds.helmRelease, { namespace }))
       if (
         release.spec.suspend &&
@@ -180,5 +185,5 @@ export function fleetIn(namespace: string, { hub, proxy, user: client }: Rig) {
       settings: by(living.filter(Boolean), ({ data }) => data),
     });
   }
-  return { create, join, pointAt, flux, stall, approve, scriptBy, mend, dropStatus, state };
+  return { create, join, pointAt, flux, stall, setAgent, approve, scriptBy, mend, dropStatus, state };
 }

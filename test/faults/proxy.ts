@@ -26,7 +26,7 @@ export async function startFaultProxy(plane: ControlPlane, signal: AbortSignal) 
     bodyTimeout: 0,
   });
   const routes = new Map<string, (exchange: Exchange) => Promise<Answer>>();
-  const watches = new Set<() => void>();
+  const watches = new Set<{ route: string; compact(): void; reset(): void; silence(): void }>();
 
   async function serve(request, response) {
     const [, route, path] = /^\/([^/]+)(.*)/.exec(request.url);
@@ -39,8 +39,9 @@ export async function startFaultProxy(plane: ControlPlane, signal: AbortSignal) 
       const { statusCode, body } = await upstream.request(options);
       const gone = `${JSON.stringify({ type: "ERROR", object: { code: 410, message: "compacted" } })}\n`;
       const compact = () => body.unpipe().destroy() && response.end(`${gone}`);
-      watches.add(compact);
-      response.on("close", () => watches.delete(compact) && body.destroy());
+      const watch = { route, compact, reset: () => response.destroy(), silence: () => body.unpipe() };
+      watches.add(watch);
+      response.on("close", () => watches.delete(watch) && body.destroy());
       return body.on("error", () => response.writableEnded || response.destroy()).pipe(response.writeHead(statusCode));
     }
     const forward = async () => {
@@ -61,7 +62,10 @@ export async function startFaultProxy(plane: ControlPlane, signal: AbortSignal) 
     at: (route: string) => `https://127.0.0.1:${port}/${route}`,
     /** Ends every watch as etcd's compaction does. */
     compact() {
-      for (const each of [...watches]) each();
+      for (const each of [...watches]) each.compact();
     },
+    /** Breaks the watches whose route starts so, or leaves them open and lets nothing through. Returns how many. */
+    spoil: (prefix: string, how: "reset" | "silence") =>
+      [...watches].filter(({ route }) => route.startsWith(prefix)).map((each) => each[how]()).length,
   };
 }

@@ -33,6 +33,9 @@ const STEPS = {
   emptyQueues: 0.02,
   toggleTarget: 0.03,
   compact: 0.002,
+  flapWorkload: 0.03,
+  breakTargetWatch: 0.03,
+  silenceTargetWatch: 0.03,
 };
 
 export interface Plan {
@@ -211,10 +214,17 @@ class Run {
       emptyQueues: tender.emptyQueues,
       toggleTarget: () => (this.#isTargetDead = !this.#isTargetDead),
       compact: this.#rig.proxy.compact,
+      flapWorkload: () => patiently(() => this.#fleet.setAgent(dice.pick("agent", [true, false]))),
+      breakTargetWatch: () => this.#spoilTargetWatches("reset"),
+      silenceTargetWatch: () => this.#spoilTargetWatches("silence"),
     };
     const step = dice.draw("step", STEPS) ?? "deliver";
     count(step);
     return steps[step]();
+  }
+
+  #spoilTargetWatches(how: "reset" | "silence") {
+    if (this.#rig.proxy.spoil(`${this.namespace}-`, how) > 0) this.#conditions.count(`${how} of an open target watch`);
   }
 
   #flux() {

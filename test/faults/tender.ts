@@ -4,13 +4,17 @@ import { pino } from "pino";
 import { singleHub } from "../../lib/engine/hubs.ts";
 import { keyId, messageFor } from "../../lib/engine/queue.ts";
 import { startOfSweep, sweep } from "../../lib/engine/sweep/sweep.ts";
+import { WatchedTargets } from "../../lib/engine/targets/watched-targets.ts";
 import { Worker } from "../../lib/engine/worker.ts";
 import { KubeClient } from "../../lib/kube/client.ts";
+import { TargetClients } from "../../lib/kube/target-clients.ts";
 import { laggingStore } from "./lagging-store.ts";
 import type { Rig } from "./rig.ts";
 import { type Conditions, weatherFor } from "./weather.ts";
 
 const DEADLINE_MS = 2000;
+/** A watch that has gone silent is given up after a quarter more. */
+const TARGET_WATCH_SECONDS = 3;
 const ON_MESSAGE = { dropped: 0.15, repeated: 0.15, delayed: 0.15 };
 
 export function tenderIn(rig: Rig, namespace: string, conditions: Conditions, build = { Worker, KubeClient }) {
@@ -31,9 +35,15 @@ export function tenderIn(rig: Rig, namespace: string, conditions: Conditions, bu
   }
   rig.queues.set(namespace, enqueue);
 
-  // One worker has the Store of `tender run`, and the other reads as a function does.
+  // One worker has the Store and the Targets of `tender run`, and the other reads as a function does.
   const cache = laggingStore(rig.feeds, namespace, conditions);
   const withStore = conditions.dice.pick("store", ["one", "one", "two"]);
+  const targets = new WatchedTargets({
+    clients: new TargetClients(),
+    queue: { send: async (messages) => void messages.map(enqueue) },
+    clock: Date.now,
+    watchSeconds: TARGET_WATCH_SECONDS,
+  });
   const workers = ["one", "two"].map((name) => {
     const { route, state, begin } = weatherFor(conditions, namespace);
     proxy.routes.set(`${namespace}-${name}`, route);
@@ -48,7 +58,7 @@ export function tenderIn(rig: Rig, namespace: string, conditions: Conditions, bu
       // A process that has crashed sets no timer.
       queue: { send: async (messages) => state.hasCrashed || messages.map(enqueue) },
       log: pino({}, { write: (line) => output.logs.push(line) }),
-      store: name === withStore ? cache.store : undefined,
+      ...(name === withStore && { store: cache.store, targets }),
       journal: { add },
       maxForced: 1000,
       clock,
@@ -68,6 +78,7 @@ export function tenderIn(rig: Rig, namespace: string, conditions: Conditions, bu
     close() {
       rig.queues.delete(namespace);
       cache.close();
+      targets.close();
     },
     skip: (ms: number) => (skippedMs += ms),
     emptyQueues: () => (pending = []),

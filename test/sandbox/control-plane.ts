@@ -69,6 +69,7 @@ const USERS = {
   guest: "guests",
   "faults-tender": "system:masters",
   "faults-user": "system:masters",
+  bench: "system:masters",
 };
 type User = keyof typeof USERS | (string & {});
 
@@ -85,6 +86,7 @@ const AUDIT_POLICY = {
     { level: "Request", userGroups: TENDERS, verbs: WRITES },
     { level: "Metadata", userGroups: TENDERS },
     { level: "RequestResponse", users: ["faults-tender", "faults-user"], verbs: WRITES },
+    { level: "Metadata", users: ["bench"], verbs: ["get", "list"] },
     { level: "None" },
   ],
 };

@@ -24,7 +24,11 @@ export function markFetched(
 }
 
 /** Reports one Helm action at the release's present spec. With `error` it failed, and with `stalls` Flux gave up. */
-export function reportAction(client: KubeClient, release, { error = undefined, stalls = false } = {}) {
+export function reportAction(
+  client: KubeClient,
+  release,
+  { error = undefined, stalls = false, workload = undefined } = {},
+) {
   const { metadata, spec, status: before } = release;
   const { generation, annotations = {} } = metadata;
   const [now, version] = [new Date().toISOString().replace(/\.\d+/, ""), (before?.history?.[0].version ?? 0) + 1];
@@ -64,7 +68,12 @@ export function reportAction(client: KubeClient, release, { error = undefined, s
       ...["Ready", "Released"].map((type) => condition(type, ...outcome)),
     ],
     history: [record],
-    inventory: { entries: [{ id: `${record.namespace}_settings__ConfigMap`, v: "v1" }] },
+    inventory: {
+      entries: [
+        { id: `${record.namespace}_settings__ConfigMap`, v: "v1" },
+        ...(workload ? [{ id: `${workload.namespace}_${workload.name}_apps_Deployment`, v: "v1" }] : []),
+      ],
+    },
   };
   return client.replaceStatus(refOf(release), status, versionOf(release));
 }
@@ -92,4 +101,28 @@ export async function fluxPass(client: KubeClient, namespace: string, outcomeOf:
     ),
   ]);
   return writes.some(Boolean);
+}
+
+/** A Deployment of one pod, for a cluster with no controllers. */
+export async function runWorkload(client: KubeClient, metadata) {
+  const labels = { app: metadata.name };
+  const container = { name: "main", image: "images.test/ok:1", readinessProbe: { tcpSocket: { port: 80 } } };
+  const spec = {
+    selector: { matchLabels: labels },
+    template: { metadata: { labels }, spec: { containers: [container] } },
+  };
+  await client.apply({ ...kinds.deployment, metadata, spec }, "anything");
+  return reportWorkload(client, metadata, true);
+}
+
+export function reportWorkload(client: KubeClient, { namespace, name }, isUp: boolean) {
+  const ready = Number(isUp);
+  const status = {
+    observedGeneration: 1,
+    replicas: 1,
+    updatedReplicas: 1,
+    readyReplicas: ready,
+    availableReplicas: ready,
+  };
+  return client.mergePatch({ ...kinds.deployment, namespace, name }, { status }, "status");
 }

@@ -1,6 +1,8 @@
 // `tender run`.
+
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
+import { setFlagsFromString } from "node:v8";
 import { type Command, Option } from "commander";
 import { kinds } from "../../api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../../api/names.ts";
@@ -15,6 +17,9 @@ import { causeOf } from "../../telemetry/log.ts";
 import { maxForcedOption, parseCount, parseDuration } from "../flags.ts";
 import { journalOption, storeAt } from "../journal-flags.ts";
 import { runService, type Service, type ServiceFlags, serviceCommand } from "../service.ts";
+
+/** By default V8 lets the heap grow to four times what is live before it collects. */
+const HEAP_GROWTH = "--heap-growing-percent=50";
 
 interface Flags extends ServiceFlags {
   hub?: string;
@@ -67,6 +72,7 @@ export function runCommand(): Command {
 
 async function run(service: Service, flags: Flags): Promise<void> {
   const { client, log, signal } = service;
+  setFlagsFromString(HEAP_GROWTH);
   // Not a flag: a command line is there for every user of the machine to read.
   const url = process.env.TENDER_WEBHOOK_URL;
   const webhook = url ? webhookAt(url, flags.webhookFormat) : undefined;

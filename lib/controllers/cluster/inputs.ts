@@ -43,7 +43,7 @@ export async function readInputs(clients: Clients, given: TargetCluster): Promis
   const on = assignments.assigned.flatMap(({ spec }) =>
     spec.addons.filter((addon) => isOn(addon, cluster)).map((addon) => withReleaseName(addon, cluster, spec)),
   );
-  const existingAddons = await readAllAddonObjects(clients, cluster, on, held);
+  const existingAddons = await readAllAddonObjects(hub, cluster.metadata, on, held);
   const existingOf = (name: string): AddonObjects | undefined =>
     existingAddons.find((existing) => existing.name === name);
 

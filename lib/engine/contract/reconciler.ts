@@ -85,8 +85,6 @@ export class DownloadError extends Error {}
 export type Downloader = (url: string, digest: string | undefined) => Promise<Download>;
 
 export interface Clients {
-  /** What the cache lacks may be taken for absent, since a create that conflicts is followed by a careful read. */
-  isHurried?: boolean;
   cloud?: CloudAccess;
   download: Downloader;
   /** Fetches what Flux's source-controller serves at this URL. */

@@ -93,5 +93,7 @@ export class Outbox {
 
 /** SQS drops a message whose id it has seen, so the id must stand for every change in the burst. */
 function merged(earlier: Message | undefined, message: Message): Message {
-  return earlier ? { ...message, change: digest([earlier.change, message.change]) } : message;
+  if (!earlier) return message;
+  const addons = earlier.addons && message.addons && [...new Set([...earlier.addons, ...message.addons])];
+  return { ...message, change: digest([earlier.change, message.change]), addons };
 }

@@ -2,6 +2,7 @@
 
 import { setMaxListeners } from "node:events";
 import { kinds } from "../../api/kinds.ts";
+import { LABELS } from "../../api/names.ts";
 import type { Kind, KubeObject } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { listWatch, type WatchHandler } from "../../kube/list-watch.ts";
@@ -47,8 +48,9 @@ export async function watchHub({
   const router = new Router();
   const outbox = new Outbox(queue, { log, metrics }, signal);
   const clusters = new Set<string>();
-  function wake(keys: readonly HubKey[], why: string, change: string): void {
-    for (const each of keys.map((key) => messageFor({ hub, ...key }, why, change))) {
+  function wake(keys: readonly HubKey[], why: string, change: string, addons?: string[]): void {
+    for (const key of keys) {
+      const each = { ...messageFor({ hub, ...key }, why, change), ...(key.kind === "TargetCluster" && { addons }) };
       // A key can come from a label that anyone wrote.
       if (!message.safeParse(each).success) continue;
       const isSum = each.kind === "Blueprint" && why.startsWith(kinds.targetCluster.kind);
@@ -69,7 +71,8 @@ export async function watchHub({
           const { uid, resourceVersion } = object.metadata;
           cache?.seen(object);
           if (kind === kinds.targetCluster) clusters.add(uid);
-          wake(router.seen(uid, handler(object as never)), `${kind.kind} changed`, `${uid}@${resourceVersion}`);
+          const keys = router.seen(uid, handler(object as never));
+          wake(keys, `${kind.kind} changed`, `${uid}@${resourceVersion}`, addonsOf(kind, object));
         },
         gone(uid) {
           cache?.gone(uid);
@@ -100,4 +103,11 @@ export async function watchHub({
     ...watches.map((watch) => follow(watch, false)),
     ...(store ? STORE_WATCHES : []).map((watch) => follow(watch, true)),
   ]);
+}
+
+/** The addons whose own objects this is among. Undefined where its labels do not say. */
+function addonsOf(kind: Kind, { metadata }: KubeObject): string[] | undefined {
+  if (kind !== kinds.helmRelease && kind !== kinds.addon) return [];
+  const addon = metadata.labels?.[LABELS.addon];
+  return addon ? [addon] : undefined;
 }

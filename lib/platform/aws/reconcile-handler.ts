@@ -29,9 +29,9 @@ const JOURNAL_SETTINGS = {
   requestHandler: { ...AWS_SETTINGS.requestHandler, connectionTimeout: 1000, requestTimeout: 2000 },
 };
 
-/** A sweep's reads may be older than a change in the same batch, so its message answers no other. */
+/** What a reconcile takes from a cache may be older than a change that its message does not name. */
 export function answeredWith(each: Message): string {
-  return `${keyId(each)} ${each.why === "sweep"}`;
+  return JSON.stringify([keyId(each), each.why === "sweep", each.addons]);
 }
 
 export function reconcileHandler(env: NodeJS.ProcessEnv): Handler {

@@ -253,7 +253,8 @@ export class HealthChecker {
     const { now, largeReads } = this.#context;
     const recalled = largeReads?.recall(workload, { ...this.#context, byCounts });
     if (recalled) return recalled;
-    const pods = await this.list<Pod>(kinds.pod, { ...scopeOf(workload), trim: trimPod });
+    const read = (): Promise<Pod[] | undefined> => this.list<Pod>(kinds.pod, { ...scopeOf(workload), trim: trimPod });
+    const pods = await (largeReads?.pods(workload, read) ?? read());
     for (const pod of pods ?? []) this.#quietMs = Math.min(this.#quietMs, quietMsOf(pod, now));
     const stuck = new Set(pods?.filter((pod) => needsEvents(pod, now)).slice(0, MAX_EVENT_READS));
     const result = await check(

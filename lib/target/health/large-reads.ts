@@ -1,5 +1,6 @@
 // Keeps a large cluster cheap to check: pods and nodes are trimmed as they arrive, and are not read at every look.
 import type { V1Container, V1Node } from "@kubernetes/client-node";
+import pLimit from "p-limit";
 import { conditionOf, type KubeObject } from "../../api/object.ts";
 import type { CacheSpec, Caches } from "../../engine/contract/caches.ts";
 import type { Pod } from "./pod.ts";
@@ -23,11 +24,13 @@ interface Verdict {
 const VERDICTS: CacheSpec<Verdict> = { max: 5000, ttl: MOST_REST_MS };
 
 type Node = Live<V1Node>;
+type Counted = KubeObject & { spec?: { replicas?: number }; status?: { desiredNumberScheduled?: number } };
 
 /** Shared by the checks of all addons in one observation of a cluster. */
 export class LargeReads {
   readonly #caches: Caches;
   readonly #clusterId: string;
+  readonly #inTurn = pLimit(1);
   #nodes?: Promise<Node[]>;
 
   constructor(caches: Caches, clusterId: string) {
@@ -36,8 +39,13 @@ export class LargeReads {
   }
 
   nodes(read: () => Promise<Node[]>): Promise<Node[]> {
-    this.#nodes ??= read();
+    this.#nodes ??= this.#inTurn(read);
     return this.#nodes;
+  }
+
+  /** Long lists are read one at a time, so that only one page is ever held untrimmed. */
+  pods<T>({ spec, status }: Counted, read: () => Promise<T>): Promise<T> {
+    return (status?.desiredNumberScheduled ?? spec?.replicas ?? 0) < MANY_PODS ? read() : this.#inTurn(read);
   }
 
   /** What its pods lately showed. That never makes an addon Available, and never serves as a proof. */

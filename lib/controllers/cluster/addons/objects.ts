@@ -5,7 +5,6 @@ import { kinds } from "../../../api/kinds.ts";
 import { addonObjectName, LABELS } from "../../../api/names.ts";
 import { describe, type KubeObject, type Named } from "../../../api/object.ts";
 import type { TargetCluster } from "../../../api/target-cluster.ts";
-import type { Clients } from "../../../engine/contract/reconciler.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import type { Reader } from "../../../kube/reader.ts";
 import type { AddonView } from "../snapshot.ts";
@@ -33,35 +32,14 @@ export async function listAddonNames(hub: Reader, { metadata: cluster }: TargetC
   return listed.flat().flatMap(({ metadata }) => metadata.labels?.[LABELS.addon] ?? []);
 }
 
-export async function readAllAddonObjects(
-  { hub, isHurried }: Clients,
-  { metadata: cluster, spec }: TargetCluster,
+export function readAllAddonObjects(
+  hub: Reader,
+  cluster: Named,
   desired: readonly BlueprintAddon[],
   held: readonly string[],
 ): Promise<AddonObjects[]> {
   const names = [...new Set([...desired.map(({ name }) => name), ...held])];
-  const blank = names.map((name) => ({ name, objectName: addonObjectName(cluster.name, name) }));
-  // Skipping the reads is safe for charts only: if a release exists after all, its create fails.
-  const isFirstInstall = held.length === 0 && !spec.adopt && desired.every(({ chart }) => chart);
-  if (isHurried && isFirstInstall && !(await hasNamesake(hub, cluster, blank))) return blank;
   return Promise.all(names.map((name) => readAddonObjects(hub, cluster, name)));
-}
-
-/** Whether another cluster could have an addon of one of these names, as "a-b" with "c" has that of "a" with "b-c". */
-async function hasNamesake(
-  hub: Reader,
-  { namespace, name: own }: Named,
-  existingAddons: readonly AddonObjects[],
-): Promise<boolean> {
-  const prefixes = existingAddons.flatMap(({ objectName }) =>
-    [...objectName.matchAll(/-/g)].map(({ index }) => objectName.slice(0, index)),
-  );
-  const others = [...new Set(prefixes)].filter((name) => name !== own);
-  return (
-    await Promise.all(
-      others.map((name) => hub.get({ ...kinds.targetCluster, namespace, name }, { metadataOnly: true })),
-    )
-  ).some(Boolean);
 }
 
 async function readAddonObjects(hub: Reader, cluster: Named, name: string): Promise<AddonObjects> {

@@ -10,15 +10,15 @@ import { type Target, unreadable } from "../../../../target/target.ts";
 import type { AddonView } from "../../snapshot.ts";
 import { rivalOnTarget } from "./rivals.ts";
 
-/** The target is asked only when a release is ready to be made. */
+/** The target is asked only while a release has yet to be made. */
 export async function withOrphanedReleases(
   addons: AddonView[],
   { reader }: Target,
-  { hub, isHurried }: Clients,
+  { hub }: Clients,
   namespace: string,
 ): Promise<AddonView[]> {
   const isNew = ({ desired, observed, predecessor }: AddonView): boolean =>
-    !!desired?.release && (desired.release.chart.fetched || !isHurried) && !observed && !predecessor;
+    !!desired?.release && !observed && !predecessor;
   if (!reader || !addons.some(isNew)) return addons;
 
   const labelSelector = FLUX_LABELS.name;
