@@ -11,6 +11,7 @@ const MIB = 2 ** 20;
 const LIMITS: Limits = {
   deadlineMs: 8000,
   maxResponseBytes: 32 * MIB,
+  reuseWithinMs: 250,
   list: { ms: 30_000, bytes: 32 * MIB, trimmedBytes: 128 * MIB },
 };
 const MAX_TARGETS = 5000;

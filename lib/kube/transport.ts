@@ -1,8 +1,9 @@
 // HTTP to one API server.
 import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { createSecureContext } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
+import pLimit from "p-limit";
 import pRetry from "p-retry";
 import { Agent, type Dispatcher, ProxyAgent } from "undici";
 import type { Connection, Credentials } from "./connection.ts";
@@ -24,6 +25,8 @@ export interface Request {
 export interface Limits {
   deadlineMs: number;
   maxResponseBytes?: number;
+  /** How long a call waits for the call before it, rather than pay for a connection of its own. */
+  reuseWithinMs?: number;
   /** For all pages of one list together. */
   list?: { ms: number; bytes: number; trimmedBytes: number };
 }
@@ -45,6 +48,7 @@ export class Transport {
   readonly limits: Limits;
   readonly #url: URL;
   readonly #reads = new SharedReads();
+  readonly #inTurn = pLimit(1);
   #pool?: Pool;
 
   constructor(connection: Connection, limits: Limits) {
@@ -59,8 +63,25 @@ export class Transport {
   }
 
   sized<T>(request: Request): Promise<Sized<T>> {
-    const call = (): Promise<Sized<T>> => this.#call(request);
+    const call = (): Promise<Sized<T>> => this.#whenFree(() => this.#call(request));
     return request.method ? call() : this.#reads.read(JSON.stringify(request), call);
+  }
+
+  #whenFree<T>(call: () => Promise<T>): Promise<T> {
+    const { reuseWithinMs } = this.limits;
+    if (!reuseWithinMs) return call();
+    return new Promise((resolve) => {
+      let running: Promise<T> | undefined;
+      const start = (): Promise<unknown> => {
+        clearTimeout(impatience);
+        running ??= call();
+        resolve(running);
+        return running.catch(() => {});
+      };
+      const impatience = setTimeout(start, reuseWithinMs);
+      // The connection is free only after the event that ended its answer.
+      void this.#inTurn(() => (running ? undefined : start().then(() => setImmediate()))).catch(() => {});
+    });
   }
 
   /** Writes are retried too: each carries a precondition, so none can land twice. */

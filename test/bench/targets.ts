@@ -1,4 +1,5 @@
 // Many target clusters on one real API server. Each has its own address, token and namespace, and sees only that.
+// The namespace also stands for its `kube-system`, which gives it an identity.
 import { randomUUID } from "node:crypto";
 import { createServer } from "node:https";
 import { Pool } from "undici";
@@ -24,12 +25,12 @@ export async function startTargets(
 
   async function serve(request, response) {
     const { accept, authorization, "content-type": type } = request.headers;
-    const own = answer(request.url);
+    const [own, namespace] = [answer(request.url), namespaces.get(authorization)];
     served.bytes += own?.length ?? 0;
     if (own) return response.end(own);
     const { statusCode, body } = await upstream.request({
       method: request.method,
-      path: request.url.replace(ACROSS_NAMESPACES, `$1/namespaces/${namespaces.get(authorization)}$2`),
+      path: request.url.replace(ACROSS_NAMESPACES, `$1/namespaces/${namespace}$2`).replace("kube-system", namespace),
       headers: { accept, "content-type": type, authorization: `Bearer ${plane.tokens.admin}` },
       body: request.method === "GET" ? undefined : request,
     });

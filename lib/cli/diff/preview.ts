@@ -9,6 +9,7 @@ import { observeBlueprint } from "../../controllers/blueprint/observe.ts";
 import type { BlueprintSnapshot } from "../../controllers/blueprint/snapshot.ts";
 import type { Clients } from "../../engine/contract/reconciler.ts";
 import { timestamp } from "../../engine/contract/status.ts";
+import { listedReader } from "../../kube/listed-reader.ts";
 import type { Mapping } from "../../util/data.ts";
 import { compareText } from "../../util/strings.ts";
 import { type Change, changesOn } from "./changes.ts";
@@ -16,7 +17,16 @@ import type { FieldChange } from "./fields.ts";
 import { type Order, orderOf } from "./order.ts";
 import { Overlay } from "./overlay.ts";
 
-const PARALLEL_CLUSTERS = 8;
+const PARALLEL_CLUSTERS = 32;
+const LISTED = [
+  kinds.blueprint,
+  kinds.controllerRevision,
+  kinds.targetCluster,
+  kinds.addon,
+  kinds.helmRelease,
+  kinds.helmChart,
+  kinds.helmRepository,
+];
 const VARIES = "(differs by cluster)";
 
 export interface Given {
@@ -31,7 +41,10 @@ export interface Preview {
   orders: Order[];
 }
 
-export async function preview(observed: Clients, given: readonly Given[], now: number): Promise<Preview> {
+export async function preview(live: Clients, given: readonly Given[], now: number): Promise<Preview> {
+  // A Blueprint concerns most of what a namespace holds, and a cluster very little of it.
+  const isWide = given.some(({ kind }) => kind === kinds.blueprint.kind);
+  const observed = isWide ? { ...live, hub: listedReader(live.hub, LISTED), liveHub: live.hub } : live;
   const overlay = new Overlay(observed.hub);
   for (const object of given) overlay.put(await asApplied(observed, object, now));
 
