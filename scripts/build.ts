@@ -21,8 +21,9 @@ const common: BuildOptions = {
   mainFields: ["module", "main"],
   alias: { undici: "./scripts/slim-undici.cjs" },
   plugins: [withoutGeneratedClients],
-  minify: true,
-  keepNames: true,
+  // Identifiers stay, for stack traces. `keepNames` would do that too, at a cost on every closure that is made.
+  minifyWhitespace: true,
+  minifySyntax: true,
   logLevel: "error",
 };
 

@@ -1,7 +1,7 @@
 // The settings of Helm's actions that follow from the chart, and from what is installed. They change how Flux gets to
 // a release and never what it installs, so they are no part of a release's digest.
 import { ANNOTATIONS } from "../api/names.ts";
-import type { ActionPolicy, HelmRelease } from "../flux/types.ts";
+import { type ActionPolicy, FLUX_FINALIZER, type HelmRelease } from "../flux/types.ts";
 import { asStored, contains } from "../util/data.ts";
 import { type ChartContents, hookEventsIn } from "./chart-contents.ts";
 import type { RenderedRelease } from "./helm-release.ts";
@@ -34,9 +34,11 @@ export function withActionSettings(release: Release, { contents, version, live }
   const newer = version && newestOf(live, version);
   const annotations = { ...metadata.annotations, ...(newer && { [ANNOTATIONS.newestChart]: newer }) };
   const crds = spec.upgrade?.crds ?? crdPolicyOf(release, live, !!newer);
+  // Flux would add it first, and then rest for 750 ms. A chart that could be inspected shows that Flux is running.
+  const hasFinalizer = live ? live.metadata.finalizers?.includes(FLUX_FINALIZER) : !!contents;
   return asStored({
     ...release,
-    metadata: { ...metadata, annotations },
+    metadata: { ...metadata, annotations, finalizers: hasFinalizer ? [FLUX_FINALIZER] : undefined },
     spec: { ...spec, install: waiting("install"), upgrade: { ...waiting("upgrade"), crds } },
   });
 }

@@ -17,6 +17,8 @@ import { type RenderedSources, renderSources } from "./sources.ts";
 import { mergeValues, parseValues } from "./values.ts";
 import { expandData, expandText, type Scope } from "./variables.ts";
 
+const RELEASE_NAME = objectName(53);
+
 export interface RenderedRelease extends RenderedSources {
   release: Manifest & { metadata: Named; spec: HelmReleaseSpec & { values?: Mapping; postRenderers?: unknown } };
   digest: string;
@@ -102,7 +104,7 @@ function renderReleaseName({ addon, chart, adoptedSettings, index }: ChartEntry,
   if (!chart.releaseName) return adoptedSettings?.releaseName ?? addon.name;
   const path = ["spec", "addons", index, "chart", "releaseName"];
   const name = expandText(chart.releaseName, scope, path);
-  if (!objectName(53).safeParse(name).success)
+  if (!RELEASE_NAME.safeParse(name).success)
     throw new ProblemError(path, "must come to at most 53 lower-case letters, digits, dashes and dots");
   return name;
 }

@@ -168,7 +168,7 @@ class ModelCluster {
           release: { digest: planned.rendered.digest, identity: identityOf(name), chart },
         },
         observed: this.installed.has(name)
-          ? this.#observed(name, planned, { now, isInRollout: !!admission }, isSilent)
+          ? this.#observed(name, planned, { now, isProving: !!admission }, isSilent)
           : undefined,
         record: this.records.get(name),
         removalReason: planned ? undefined : "implied",

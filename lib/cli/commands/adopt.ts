@@ -45,7 +45,7 @@ async function adoptAll(hub: Hub, found: TargetCluster, isDryRun: boolean): Prom
   const [clients, now] = [clientsOf(hub), Date.now()];
   const inputs = await readInputs(clients, cluster);
   const { existingAddons, plan, adopting } = inputs;
-  const { snapshot } = await observeFrom(clients, inputs, now);
+  const { snapshot } = await observeFrom(clients, inputs, now, { isPreview: true });
   if (adopting.size === 0)
     console.log(
       `Nothing to adopt: no addon of ${name} has a HelmRelease that is someone else's. One under another name is found by the addon's namespace and chart.releaseName.`,

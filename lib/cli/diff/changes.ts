@@ -36,7 +36,7 @@ export async function changesOn(
   now: number,
 ): Promise<Change[]> {
   const inputs = await readInputs(clients.after, cluster);
-  const { snapshot } = await observeFrom(clients.after, inputs, now);
+  const { snapshot } = await observeFrom(clients.after, inputs, now, { isPreview: true });
   const needsEarlier = snapshot.addons.some(
     ({ desired, observed }) => desired?.manifest || (observed && !observed.chartVersion),
   );

@@ -19,6 +19,8 @@ import type { ClusterSnapshot } from "./snapshot.ts";
 import { clusterStatusOf } from "./status.ts";
 import { decideTrial } from "./trial/decide.ts";
 
+const FLUX_POLL_MS = 8000;
+
 export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: WriteErrors): Decision {
   const { cluster } = given;
   // Without its finalizer, a deleted cluster would leave behind whatever is written now.
@@ -78,7 +80,7 @@ export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: 
       changed?.move.length ? 0 : undefined,
       ...trials.map((trial) => trial.requeueAfterMs),
       // A soak needs unbroken health, and so someone who looks.
-      trials.length > 0 ? pollMs(now - Date.parse(status.since)) : undefined,
+      trials.length > 0 ? pollFor(remaining, now - Date.parse(status.since)) : undefined,
     ]),
   };
 }
@@ -116,6 +118,14 @@ function soonest(delays: readonly (number | undefined)[]): number | undefined {
   return given.length > 0 ? Math.min(...given) : undefined;
 }
 
+/** Flux's next report is an event, so a cluster that waits for nothing else needs few looks. */
+function pollFor(assessments: readonly Assessment[], quietMs: number): number {
+  const awaited = assessments.filter(({ phase }) => phase !== "Available").map((each) => each.root ?? each);
+  const awaitsFlux = ({ reason, addon: { desired, observed } }: Assessment): boolean =>
+    reason === "ChartPending" || (reason === "Applying" && !!desired?.release && !observed?.fluxWaits);
+  return Math.max(pollMs(quietMs), awaited.length > 0 && awaited.every(awaitsFlux) ? FLUX_POLL_MS : 0);
+}
+
 /** No event announces a gate that opens, or anything on a remote target. */
 function requeueAfterMs(
   assessments: readonly Assessment[],
@@ -142,5 +152,5 @@ function requeueAfterMs(
     const timeout = observed?.timeout ?? desired?.manifest?.timeout;
     return (health && timeout && deadlineOf(health, timeout, now)) || [];
   });
-  return Math.min(pollMs(quietMs), ...deadlines.map((deadline) => deadline - now));
+  return Math.min(pollFor(assessments, quietMs), ...deadlines.map((deadline) => deadline - now));
 }

@@ -48,6 +48,7 @@ export async function observeFrom(
   clients: Clients,
   inputs: Inputs,
   now: number,
+  { isPreview = false } = {},
 ): Promise<Observation<ClusterSnapshot>> {
   const { hub } = clients;
   const { cluster, assignments, existingAddons, plan } = inputs;
@@ -66,7 +67,7 @@ export async function observeFrom(
   const context = {
     ...inputs,
     target,
-    isInRollout: assignments.assigned.some(({ trial }) => trial),
+    isProving: isProving(inputs),
     largeReads: new LargeReads(clients.caches, `${clients.hubName} ${metadata.uid}`),
     clients,
     bodies,
@@ -74,7 +75,12 @@ export async function observeFrom(
     orphansAll,
   };
   const views = await Promise.all(existingAddons.map((existing) => viewOf(existing, context)));
-  const addons = await withOrphanedReleases(views, target, clients, metadata.namespace);
+  const looksAhead =
+    isPreview ||
+    assignments.assigned.some(
+      ({ trial }) => trial?.admission.state === "joining" && !views.some(({ observed }) => observed),
+    );
+  const addons = await withOrphanedReleases(views, { target, hub, namespace: metadata.namespace, looksAhead });
 
   const onlyFluxReaches = spec.readiness === "Flux" && target.accessError?.reason === TARGET_UNREACHABLE;
   const refusal = target.accessError?.phase === "Unhealthy" ? target.accessError : undefined;
@@ -110,6 +116,13 @@ export async function observeFrom(
     idleOverrides: plan.idleOverrides,
   };
   return { snapshot, bodies, target: target.reader };
+}
+
+/** While an addon that a trial changed is on its way, the time that must pass without a restart has not begun. */
+function isProving({ assignments, existingAddons }: Inputs): boolean {
+  const isOnItsWay = (name: string): boolean =>
+    existingAddons.some((each) => each.name === name && each.addon?.status?.phase === "Progressing");
+  return assignments.assigned.some(({ trial }) => trial && !trial.admission.changed.some(isOnItsWay));
 }
 
 async function assignedView(

@@ -16,7 +16,7 @@ import { Router } from "./router.ts";
 import type { WatchHealth } from "./watch-health.ts";
 
 /** A Blueprint reads all its clusters to sum them up, so the more there are, the longer their reports are collected. */
-const SUM_DELAY_MS_PER_CLUSTER = 2;
+const sumDelayMs = (clusters: number): number => Math.max(clusters * 2, Math.min(1000, clusters * 25));
 
 export interface WatcherOptions {
   hub: string;
@@ -54,7 +54,7 @@ export async function watchHub({
       // A key can come from a label that anyone wrote.
       if (!message.safeParse(each).success) continue;
       const isSum = each.kind === "Blueprint" && why.startsWith(kinds.targetCluster.kind);
-      if (isSum) outbox.addAfter(clusters.size * SUM_DELAY_MS_PER_CLUSTER, each);
+      if (isSum) outbox.addAfter(sumDelayMs(clusters.size), each);
       else outbox.add(each);
     }
   }

@@ -8,7 +8,7 @@ import { type KubeObject, refOf } from "../../api/object.ts";
 import { selectorQuery } from "../../api/selector.ts";
 import { identityOf } from "../../flux/identity.ts";
 import { inventoryOf, originLabels } from "../../flux/inventory.ts";
-import { isUnseen, releaseState } from "../../flux/release-state.ts";
+import { fluxWaitsForPods, isUnseen, releaseState, runningAction } from "../../flux/release-state.ts";
 import { FLUX_LABELS, type HelmRelease } from "../../flux/types.ts";
 import type { Reader } from "../../kube/reader.ts";
 import { nonEmpty, parseStored } from "../../util/data.ts";
@@ -16,6 +16,7 @@ import { type CheckOptions, HealthChecker } from "./checker.ts";
 import { type CheckResult, STARTING, timeOf, worst } from "./result.ts";
 
 const HOOK = "helm.sh/hook";
+const QUICK_INSTALL_MS = 3000;
 
 /** What a release's objects come to, on its target. */
 export interface HealthReport extends CheckResult {
@@ -39,8 +40,7 @@ export async function checkRelease(target: Reader, release: HelmRelease, options
     skipsCrds: [release.spec.install, release.spec.upgrade].some((action) => action?.crds === "Skip"),
     changedAt: latest ? timeOf(latest.lastDeployed) : options.now,
   });
-  // Flux has yet to begin its first install, so there is nothing to look at.
-  if (!latest && isUnseen(release)) return summarise(checker, []);
+  if (!latest && isTooEarly(release, options.now)) return summarise(checker, []);
   const { is } = releaseState(release);
   const isAtWork = is === "pending" || is === "failed";
   // Until an action ends, the inventory is still that of the release before.
@@ -55,6 +55,12 @@ export async function checkRelease(target: Reader, release: HelmRelease, options
   const summary = summarise(checker, objects);
   // A hook that holds Helm up is why the objects after it are not there.
   return { ...summary, ...(hook?.state !== "current" && hook), ready: summary.ready, hook };
+}
+
+/** Of a first install that has not begun, or has just begun and will not wait, there is nothing to look at yet. */
+function isTooEarly(release: HelmRelease, now: number): boolean {
+  const since = runningAction(release)?.since ?? 0;
+  return isUnseen(release) || (!fluxWaitsForPods(release) && Math.abs(now - since) < QUICK_INSTALL_MS);
 }
 
 export function healthRulesOf({ metadata }: HelmRelease): HealthRules | undefined {

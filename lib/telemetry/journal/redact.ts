@@ -2,7 +2,7 @@
 // A field is stored only if an allow-list names it, so a new field cannot leak by default.
 
 import { redactedMessage } from "../../flux/error-patterns.ts";
-import { isMapping, own } from "../../util/data.ts";
+import { isMapping, type Mapping, own } from "../../util/data.ts";
 import { digest } from "../../util/digest.ts";
 import { withoutUrlSecrets } from "../../util/secrets.ts";
 import { oneLine } from "../../util/strings.ts";
@@ -69,13 +69,17 @@ function encode(rule: Rule | Fields, value: unknown, reword: Reword): unknown {
   if (Array.isArray(value))
     return rule === "drop" ? undefined : value.map((item) => encode(rule, item, reword) ?? null);
   if (typeof rule === "string") return applyRule(rule, value, reword);
-  if (!isMapping(value)) return undefined;
-  const entries = Object.entries(value).flatMap(([key, item]) => {
+  return isMapping(value) ? encodeFields(rule, value, reword) : undefined;
+}
+
+function encodeFields(rule: Fields, value: Mapping, reword: Reword): Mapping {
+  const encoded: Mapping = {};
+  for (const key of Object.keys(value)) {
     const field = own(rule, key) ?? "drop";
-    const stored = encode(field instanceof Renamed ? field.inner : field, item, reword);
-    return stored === undefined ? [] : [[field instanceof Renamed ? field.key : key, stored]];
-  });
-  return Object.fromEntries(entries);
+    const stored = encode(field instanceof Renamed ? field.inner : field, value[key], reword);
+    if (stored !== undefined) encoded[field instanceof Renamed ? field.key : key] = stored;
+  }
+  return encoded;
 }
 
 /** A sentence keeps what decisions rest on: the error patterns in it, and whether it equals another. */

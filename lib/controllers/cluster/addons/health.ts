@@ -28,22 +28,22 @@ export function freshHealth(digest: string, now: number): Health {
 /** What the checks of all of a cluster's addons share. */
 export interface HealthContext {
   now: number;
-  isInRollout: boolean;
+  isProving: boolean;
   largeReads: LargeReads;
 }
 
-/** During a rollout every pod is read, since a restart shows in no workload's counts. */
+/** While a cluster proves a revision every pod is read, since a restart shows in no workload's counts. */
 export function checkOptionsFor(
   health: Health | undefined,
   digest: string,
-  { now, isInRollout, largeReads }: HealthContext,
+  { now, isProving, largeReads }: HealthContext,
 ): CheckOptions {
   const before = health?.digest === digest ? health : undefined;
   const wasAvailable = before?.phase === "Available";
   return {
     now,
     allowsScaling: wasAvailable,
-    trustsCounts: wasAvailable && !isInRollout,
+    trustsCounts: wasAvailable && !isProving,
     failedJobs: before?.failedJobs,
     largeReads,
   };

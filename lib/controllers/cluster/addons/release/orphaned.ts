@@ -3,22 +3,35 @@
 
 import { kinds } from "../../../../api/kinds.ts";
 import { describe, refOf } from "../../../../api/object.ts";
-import type { Clients } from "../../../../engine/contract/reconciler.ts";
 import { FLUX_LABELS } from "../../../../flux/types.ts";
-import { orUnknown } from "../../../../kube/reader.ts";
+import { orUnknown, type Reader } from "../../../../kube/reader.ts";
 import { type Target, unreadable } from "../../../../target/target.ts";
 import type { AddonView } from "../../snapshot.ts";
 import { rivalOnTarget } from "./rivals.ts";
 
-/** The target is asked only while a release has yet to be made. */
+interface Search {
+  target: Target;
+  hub: Reader;
+  namespace: string;
+  /** Set to search also for the addons whose turn has not come. */
+  looksAhead: boolean;
+}
+
+/** Whether it is plain, before any assessment, that this addon is not Available. */
+function isSurelyDown({ observed, installed, record }: AddonView): boolean {
+  const report = (observed ?? installed)?.targetState.healthReport;
+  if (report && !report.blind && report.state !== "current") return true;
+  return observed ? observed.state.is !== "applied" && !record?.status?.health?.wasAvailable : !installed;
+}
+
+/** The target is asked only when a release may be about to be made. */
 export async function withOrphanedReleases(
   addons: AddonView[],
-  { reader }: Target,
-  { hub }: Clients,
-  namespace: string,
+  { target: { reader }, hub, namespace, looksAhead }: Search,
 ): Promise<AddonView[]> {
+  const down = new Set(addons.filter(isSurelyDown).map(({ name }) => name));
   const isNew = ({ desired, observed, predecessor }: AddonView): boolean =>
-    !!desired?.release && !observed && !predecessor;
+    !!desired?.release && !observed && !predecessor && (looksAhead || !desired.needs.some((name) => down.has(name)));
   if (!reader || !addons.some(isNew)) return addons;
 
   const labelSelector = FLUX_LABELS.name;
