@@ -8,6 +8,7 @@ import type { ControlPlane } from "../sandbox/control-plane.ts";
 export interface Exchange {
   method: string;
   path: string;
+  accept?: string;
   /** Sends it on, and resolves with the answer. */
   forward(): Promise<Answer>;
 }
@@ -48,7 +49,7 @@ export async function startFaultProxy(plane: ControlPlane, signal: AbortSignal) 
       const { statusCode, body } = await upstream.request(options);
       return { status: statusCode, body: await buffer(body) };
     };
-    const answer = await (routes.get(route)?.({ method, path, forward }) ?? forward());
+    const answer = await (routes.get(route)?.({ method, path, accept: headers.accept, forward }) ?? forward());
     if (answer === "reset") response.destroy();
     else if (answer !== "hang") response.writeHead(answer.status, answer.headers).end(answer.body);
   }

@@ -30,14 +30,15 @@ export function weatherFor(conditions: Conditions, namespace: string) {
   const state = { hasCrashed: false, wasHit: false, writes: 0 };
   const cachedLists = new Map<string, Answer>();
 
-  async function read({ path, forward }: Exchange, question: string): Promise<Answer> {
+  async function read({ path, accept, forward }: Exchange, question: string): Promise<Answer> {
     if (!path.includes("resourceVersion=0")) return forward();
-    const earlier = cachedLists.get(path);
+    const id = `${accept} ${path}`;
+    const earlier = cachedLists.get(id);
     if (earlier && conditions.mode === "storm" && conditions.dice.draw(`stale ${question}`, { stale: 0.25 })) {
       conditions.count("staleRead");
       return earlier;
     }
-    return cachedLists.set(path, await forward()).get(path);
+    return cachedLists.set(id, await forward()).get(id);
   }
 
   function faultOf({ method }: Exchange, question: string): string | undefined {
