@@ -7,6 +7,7 @@ params:
   default:
     alarmEmail: ""
     allowFetch: ""
+    allowProxy: ""
     journalDays: 30
     logLevel: info
     maxForced: 2
@@ -33,6 +34,7 @@ provider:
     TENDER_METRICS_NAMESPACE: ${self:custom.metrics}
     TENDER_BUCKET: !Ref JournalBucket
     TENDER_ALLOW_FETCH: ${param:allowFetch}
+    TENDER_ALLOW_PROXY: ${param:allowProxy}
     TENDER_LOG_LEVEL: ${param:logLevel}
     TENDER_MAX_FORCED: ${param:maxForced}
     TENDER_WEBHOOK_FORMAT: ${param:webhookFormat}

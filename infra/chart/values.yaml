@@ -19,8 +19,10 @@ logLevel: info
 run:
   sweepInterval: 1m
   maxForced: 2
-  # Private addresses or CIDR ranges that manifests may be fetched from.
+  # Private addresses, CIDR ranges or names that manifests may be fetched from.
   allowFetch: []
+  # The proxies that a target's kubeconfig may name in proxy-url.
+  allowProxy: []
   journal:
     sizeMiB: 256
     # A PersistentVolumeClaim. Without one, the journal ends with its pod.

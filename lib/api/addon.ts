@@ -1,7 +1,9 @@
 // The Addon: one addon on one cluster. Tender writes it, and keeps there what must outlast a Blueprint's entry.
+
 import * as z from "zod";
 import { deletionPolicy } from "./fields.ts";
 import type { Namespaced } from "./object.ts";
+import { prepared } from "./prerequisites.ts";
 import { commonStatus, phaseStatus, time } from "./status.ts";
 
 export const addonSpec = z.object({
@@ -38,6 +40,8 @@ export const addonSpec = z.object({
     })
     .optional()
     .describe("For a manifest addon. It is recorded before anything is applied."),
+  isKustomization: z.boolean().optional().describe("Set while it has a Kustomization, or is about to."),
+  prepared: prepared.optional().describe("Its Secrets and its namespace's metadata."),
   sources: z
     .array(
       z.object({
@@ -88,7 +92,10 @@ const health = phaseStatus.extend({
 
 export const addonStatus = commonStatus.extend({
   root: z.string().optional().describe("For a blocked addon, the addon at the root of the chain."),
-  version: z.string().optional().describe("The chart version that Helm last released."),
+  version: z
+    .string()
+    .optional()
+    .describe("The chart version that Helm last released, or the commit or digest that Flux last applied."),
   health: health.optional().describe("The running release alone, apart from any change that waits."),
 });
 

@@ -1,7 +1,7 @@
 // The Blueprint: a set of addons, and the clusters that run them.
 
 import * as z from "zod";
-import { chart } from "./chart.ts";
+import { chart, chartVersion } from "./chart.ts";
 import {
   deletionPolicy,
   dnsLabel,
@@ -15,10 +15,14 @@ import {
   withRules,
 } from "./fields.ts";
 import { healthSpec } from "./health.ts";
+import { kustomize } from "./kustomize.ts";
 import { manifestSource } from "./manifest.ts";
 import type { Namespaced } from "./object.ts";
+import { patches } from "./patches.ts";
+import { copiedSecrets, namespaceMetadata } from "./prerequisites.ts";
+import { releaseOptions } from "./release-options.ts";
 import { rollout, rolloutStatus } from "./rollout.ts";
-import { nonEmptySelector, selector } from "./selector-schema.ts";
+import { condition, nonEmptySelector, selector } from "./selector-schema.ts";
 import { cause, commonStatus, counts } from "./status.ts";
 
 const MAX_ADDONS = 200;
@@ -27,15 +31,27 @@ const MAX_ADDONS = 200;
 const addonName = dnsLabel(53);
 
 const overlay = z.strictObject({
-  when: selector.describe("The clusters that get these values."),
-  values: values.describe("A mapping, or a string of YAML."),
+  when: condition.describe("The clusters that it is for."),
+  values: values.optional().describe("More values for a chart: a mapping, or a string of YAML."),
+  version: chartVersion.optional().describe("Another version of a chart."),
+  patches: patches.optional().describe("More patches for a manifest or a kustomization."),
+});
+
+const defaults = z.strictObject({
+  timeout: duration.optional().describe("The timeout of each addon that sets none."),
+  release: releaseOptions
+    .optional()
+    .describe(
+      "Merged below each chart's `release`. Its postRenderers run after the chart's own, and their images apply to every kind of addon.",
+    ),
+  secrets: copiedSecrets.optional().describe("Secrets for every addon. An addon's own entry of the same name wins."),
 });
 
 const addonFields = z.strictObject({
   name: addonName.describe("Unique among all the addons of a cluster."),
   namespace: dnsLabel().optional().describe("The namespace on the target. Default: the addon's name."),
   enabled: z.boolean().optional().describe("Default: true. A cluster can switch it either way."),
-  when: selector.optional().describe("The addon is on only for the clusters that match."),
+  when: condition.optional().describe("The addon is on only for the clusters that match."),
   timeout: duration
     .optional()
     .describe("How long it may go without progress before it is Unhealthy, and how long hooks may take. Default: 5m."),
@@ -51,17 +67,23 @@ const addonFields = z.strictObject({
     .describe("Orphan leaves it installed when it is no longer wanted. Default: Uninstall."),
   chart: chart.optional().describe("A Helm chart, and how to release it."),
   manifest: manifestSource.optional().describe("Objects that Tender applies itself, with no Flux."),
+  kustomize: kustomize.optional().describe("A folder in Git or another Flux source, which Flux applies."),
+  secrets: copiedSecrets
+    .optional()
+    .describe("Secrets to copy from the hub into the addon's namespace, before it is installed."),
+  namespaceMetadata: namespaceMetadata
+    .optional()
+    .describe("Metadata to set on the addon's namespace, before it is installed."),
   onDrift: z
     .enum(["Correct", "Keep"])
     .optional()
     .describe("What to do when someone changes a manifest's field. Default: Correct."),
-  overlays: z.array(overlay).max(32).optional().describe("More values for the clusters that match, in order."),
+  overlays: z.array(overlay).max(32).optional().describe("Differences for the clusters that match, in order."),
 });
 
 const addon = withRules(
   addonFields,
-  exactlyOneOf<BlueprintAddon>("chart", "manifest"),
-  onlyWith<BlueprintAddon>("chart", "overlays"),
+  exactlyOneOf<BlueprintAddon>("chart", "manifest", "kustomize"),
   onlyWith<BlueprintAddon>("manifest", "onDrift"),
 );
 
@@ -82,7 +104,8 @@ export const blueprintSpec = z.strictObject({
   namespaceSelector: selector
     .optional()
     .describe("The namespaces to look in. Only in tender-system. Default: the Blueprint's own."),
-  variables: variables.optional().describe("Defaults for $(vars.KEY): strings, numbers, booleans, and lists of those."),
+  variables: variables.optional().describe("Defaults for $(vars.KEY): strings, numbers, booleans, lists and maps."),
+  defaults: defaults.optional().describe("Settings that every addon gets."),
   addons: addons.describe("What each selected cluster runs."),
   releaseMetadata: z
     .strictObject({
@@ -90,7 +113,9 @@ export const blueprintSpec = z.strictObject({
       annotations: stringMap.optional().describe("Annotations to add."),
     })
     .optional()
-    .describe("Metadata for the HelmReleases and their sources. An entry with a variable goes on the releases only."),
+    .describe(
+      "Metadata for the HelmReleases, the Kustomizations and their sources. An entry with a variable goes on the releases only.",
+    ),
   rollout: rollout.optional().describe("How a change reaches the clusters."),
   suspend: z.boolean().optional().describe("Create and change no release of this Blueprint. Status goes on."),
 });

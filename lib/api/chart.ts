@@ -3,12 +3,12 @@ import * as z from "zod";
 import { dnsLabel, exactlyOneOf, localRef, objectName, onlyWith, secretKey, values, withRules } from "./fields.ts";
 import { releaseOptions } from "./release-options.ts";
 
-const sourceName = {
+export const sourceName = {
   name: objectName().describe("The name of the source."),
   namespace: dnsLabel().optional().describe("Default: the Blueprint's. Only a Blueprint in tender-system may differ."),
 };
 
-const valuesReference = z.strictObject({
+export const valuesReference = z.strictObject({
   kind: z.enum(["Secret", "ConfigMap"]).describe("What holds the values."),
   name: z.string().min(1).max(253).describe("Its name, in the TargetCluster's namespace. May hold variables."),
   valuesKey: secretKey.optional().describe("The key to read. Default: values.yaml."),

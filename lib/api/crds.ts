@@ -56,7 +56,7 @@ export const DEFINITIONS: Definition[] = [
     description: "A cluster that receives addons.",
     spec: targetClusterSpec,
     status: targetClusterStatus,
-    columns: [column("Addons", ".status.ready")],
+    columns: [column("Addons", ".status.ready"), column("Kubernetes", ".status.kubernetesVersion")],
   },
   {
     kind: kinds.addon.kind,

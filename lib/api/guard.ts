@@ -13,16 +13,16 @@ const MAY_BE_DELETED = [
 ].join(" || ");
 
 const MESSAGE =
-  "Tender manages this HelmRelease, and deleting it would uninstall the addon. To uninstall it, switch the addon off in its Blueprint or TargetCluster. To delete only this object, suspend it first: flux suspend helmrelease NAME";
+  "Tender manages this object, and deleting it would uninstall the addon. To uninstall it, switch the addon off in its Blueprint or TargetCluster. To delete only this object, suspend it first: flux suspend helmrelease NAME, or flux suspend kustomization NAME";
 
 /** Its parameter is one of Tender's CRDs, so that it stops refusing once they are gone. */
 export function guard(): Manifest[] {
   const resourceRules = [
     {
-      apiGroups: [groupOf(kinds.helmRelease)],
+      apiGroups: [kinds.helmRelease, kinds.kustomization].map(groupOf),
       apiVersions: ["*"],
       operations: ["DELETE"],
-      resources: ["helmreleases"],
+      resources: ["helmreleases", "kustomizations"],
       scope: "*",
     },
   ];

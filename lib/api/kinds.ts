@@ -1,4 +1,6 @@
 // The API version and kind of every object that Tender reads or writes.
+import { groupOf, type Kind } from "./object.ts";
+
 export const GROUP = "tender.dev";
 export const API_VERSION = `${GROUP}/v1alpha1`;
 
@@ -14,6 +16,8 @@ export const kinds = {
   helmChart: { apiVersion: SOURCES, kind: "HelmChart" },
   helmRepository: { apiVersion: SOURCES, kind: "HelmRepository" },
   ociRepository: { apiVersion: SOURCES, kind: "OCIRepository" },
+  gitRepository: { apiVersion: SOURCES, kind: "GitRepository" },
+  kustomization: { apiVersion: "kustomize.toolkit.fluxcd.io/v1", kind: "Kustomization" },
 
   capiCluster: { apiVersion: "cluster.x-k8s.io/v1beta2", kind: "Cluster" },
 
@@ -54,4 +58,11 @@ export function pluralOf(kind: string): string {
 
 export function crdName(kind: string): string {
   return `${pluralOf(kind)}.${GROUP}`;
+}
+
+const BUILT_IN_GROUP =
+  /^(|apps|batch|policy|autoscaling|(rbac\.authorization|admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|resource|scheduling|storage)\.k8s\.io)$/;
+
+export function isBuiltIn(kind: Kind): boolean {
+  return BUILT_IN_GROUP.test(groupOf(kind));
 }

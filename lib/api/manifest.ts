@@ -1,6 +1,8 @@
 // The `manifest` field of an addon: objects that Tender applies without Flux.
+
 import * as z from "zod";
 import { anything, exactlyOneOf, onlyWith, withRules } from "./fields.ts";
+import { patches } from "./patches.ts";
 
 const fields = z.strictObject({
   objects: anything.optional().describe("The objects: a list, or a string of YAML documents. May hold variables."),
@@ -18,6 +20,7 @@ const fields = z.strictObject({
     .regex(/^sha256:[0-9a-f]{64}$/, "must be sha256: and 64 hex digits")
     .optional()
     .describe("What the URL must serve. Default: whatever it serves first, for each revision of the Blueprint."),
+  patches: patches.optional().describe("Patches to apply to the objects, in order. Each must match at least one."),
 });
 
 export type ManifestSource = z.infer<typeof fields>;

@@ -4,6 +4,8 @@ import type { Named, WrittenMetadata } from "./object.ts";
 
 export const SYSTEM_NAMESPACE = "tender-system";
 export const FIELD_MANAGER = "tender";
+/** Another than a manifest's, so that a manifest which holds the same object does not take these fields away. */
+export const PREREQUISITES_MANAGER = "tender-prerequisites";
 
 export const LABELS = {
   managedBy: "app.kubernetes.io/managed-by",
@@ -39,6 +41,7 @@ export const ANNOTATIONS = {
   applied: "tender.dev/applied",
   confirmed: "tender.dev/confirmed",
   finished: "tender.dev/finished",
+  copiedFor: "tender.dev/copied-for",
 } as const;
 
 export const FINALIZERS = { cluster: "tender.dev/addons", blueprint: "tender.dev/removals" } as const;

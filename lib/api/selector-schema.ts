@@ -25,3 +25,13 @@ export const nonEmptySelector = withRules(selector, {
   holds: ({ matchLabels, matchExpressions }) => Object.keys(matchLabels ?? {}).length > 0 || !!matchExpressions?.length,
   message: "an empty selector would match every cluster: name at least one label",
 });
+
+/** A selector that can also ask for a Kubernetes version. */
+export const condition = selector.extend({
+  kubernetesVersion: z
+    .string()
+    .min(1)
+    .max(256)
+    .optional()
+    .describe("A semver range, such as >=1.32, that the cluster must be in."),
+});

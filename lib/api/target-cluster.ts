@@ -1,7 +1,7 @@
 // The TargetCluster: how to reach a cluster, and what it overrides.
 
 import * as z from "zod";
-import { chartVersion } from "./chart.ts";
+import { chartVersion, valuesReference } from "./chart.ts";
 import {
   deletionPolicy,
   duration,
@@ -69,6 +69,11 @@ const override = z.strictObject({
   deletionPolicy: deletionPolicy.optional().describe("Orphan leaves it installed here, whatever its Blueprint says."),
   version: chartVersion.optional().describe("Replaces the chart's version."),
   values: values.optional().describe("Merged over the Blueprint's values: a mapping, or a string of YAML."),
+  valuesFrom: z
+    .array(valuesReference)
+    .max(32)
+    .optional()
+    .describe("Read after the Blueprint's `valuesFrom`, and like those merged below all `values`."),
 });
 
 export const targetClusterSpec = withRules(
@@ -140,6 +145,7 @@ const blueprintReport = z.object({
 });
 
 export const targetClusterStatus = commonStatus.extend({
+  kubernetesVersion: z.string().optional().describe("The version that its API server last gave."),
   ready: z.string().describe("Available addons out of all."),
   addons: counts.describe("The addons by phase."),
   causes: z.array(cause).describe("The few worst causes."),

@@ -68,7 +68,7 @@ function parseTime(text: string): number {
 /** Returns a function that takes one look. */
 export async function examiner(name: string | undefined, flags: ExamineFlags): Promise<() => Promise<Examination>> {
   if (flags.filename) {
-    const { objects, newest } = await readSaved(flags.filename);
+    const { objects, newest } = await readSaved({ ...flags, filename: flags.filename });
     const place = {
       evidenceSource: evidenceFromFiles(objects),
       namespace: flags.allNamespaces ? undefined : flags.namespace,

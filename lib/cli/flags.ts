@@ -1,10 +1,13 @@
 // The flags that commands share, and the hub that they name.
+
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { duration, durationMs } from "../api/fields.ts";
 import { kinds } from "../api/kinds.ts";
 import { DEFAULT_MAX_FORCED } from "../controllers/heal/remediation/slots.ts";
 import { KubeClient } from "../kube/client.ts";
+import { throughProxy } from "../kube/connection.ts";
 import { loadOwnCluster } from "../kube/kubeconfig.ts";
+import { proxiesIn } from "../util/proxy.ts";
 import { printYaml } from "../util/yaml.ts";
 
 export interface ClusterFlags {
@@ -48,8 +51,8 @@ export function withScopeFlags(command: Command, selects: string): Command {
     .option("-l, --selector <labels>", `only the ${selects} with these labels`);
 }
 
-export function outputOption(): Option {
-  return new Option("-o, --output <format>", "print data instead of text").choices(["json", "yaml"]);
+export function outputOption(...more: string[]): Option {
+  return new Option("-o, --output <format>", "print another format than plain text").choices(["json", "yaml", ...more]);
 }
 
 export function parseCount(text: string): number {
@@ -80,7 +83,7 @@ export function collect(value: string, earlier: string[] = []): string[] {
 
 export function openHub(flags: ClusterFlags): Hub {
   const { context, namespace, connection } = loadOwnCluster(flags, process.env);
-  return { context, namespace, client: new KubeClient(connection) };
+  return { context, namespace, client: new KubeClient(throughProxy(connection, proxiesIn(process.env))) };
 }
 
 export function openHubs({ kubeconfig, context: contexts }: HubsFlags): Hub[] {

@@ -27,7 +27,12 @@ export const COMMANDS: Record<string, Entry> = {
   },
   status: {
     load: async () => (await import("./commands/status.ts")).statusCommand(),
-    examples: ["status -A", "status -n fleet -l ring=canary -w", "status -A --context eu-1 --context us-1"],
+    examples: [
+      "status -A",
+      "status -n fleet -l ring=canary -w",
+      "status -A --versions",
+      "status -A --context eu-1 --context us-1",
+    ],
   },
   ui: {
     load: async () => (await import("./commands/ui.ts")).uiCommand(),
@@ -46,7 +51,10 @@ export const COMMANDS: Record<string, Entry> = {
     load: async () => (await import("./commands/render.ts")).renderCommand(),
     examples: ["render -f fleet.yaml", "render -f fleet/ --layers"],
   },
-  diff: { load: async () => (await import("./commands/diff.ts")).diffCommand(), examples: ["diff -f fleet.yaml"] },
+  diff: {
+    load: async () => (await import("./commands/diff.ts")).diffCommand(),
+    examples: ["diff -f fleet.yaml", "diff -f fleet.yaml --charts -o markdown"],
+  },
   approve: {
     load: async () => (await import("./commands/approve.ts")).approveCommand(),
     examples: ["approve platform -n fleet", "approve platform 3f2a9c41d07b -n fleet"],
@@ -58,6 +66,10 @@ export const COMMANDS: Record<string, Entry> = {
   rollback: {
     load: async () => (await import("./commands/rollback.ts")).rollbackCommand(),
     examples: ["rollback platform -n fleet", "rollback platform -n fleet --undo"],
+  },
+  import: {
+    load: async () => (await import("./commands/import.ts")).importCommand(),
+    examples: ["import -A > platform.yaml", "import -R -f clusters/ --name platform"],
   },
   adopt: {
     load: async () => (await import("./commands/adopt.ts")).adoptCommand(),

@@ -1,10 +1,12 @@
 // Downloads what tenants name, within limits of address, size and time.
+
 import { createHash } from "node:crypto";
 import { lookup } from "node:dns/promises";
 import type { LookupFunction } from "node:net";
 import ipaddr from "ipaddr.js";
 import { LRUCache } from "lru-cache";
-import { Agent, fetch } from "undici";
+import { Agent, type Dispatcher, fetch, ProxyAgent } from "undici";
+import { isInNetwork, type ProxyFor } from "../util/proxy.ts";
 import { type Download, DownloadError, type Downloader } from "./contract/reconciler.ts";
 
 const MAX_MIB = 8;
@@ -13,30 +15,31 @@ const MAX_REDIRECTS = 5;
 /** A fleet asks for one URL many times within moments. */
 const ANSWER_KEPT_MS = 5000;
 
-export type Network = ReturnType<typeof ipaddr.parseCIDR>;
+/** A range of addresses, or a host's name. */
+export type Network = ReturnType<typeof ipaddr.parseCIDR> | string;
 
-/** Networks as "10.0.0.0/8,192.168.1.5". */
+/** Networks as "10.0.0.0/8,192.168.1.5,files.example.org". */
 export function parseNetworks(text: string): Network[] {
   return (text.match(/[^,\s]+/g) ?? []).map((each) => {
     if (ipaddr.isValidCIDR(each)) return ipaddr.parseCIDR(each);
-    if (!ipaddr.isValid(each)) throw new Error(`"${each}" is not an IP address or a CIDR range`);
+    if (/^([a-z0-9-]+\.)+[a-z][a-z0-9-]*$/i.test(each)) return each.toLowerCase();
+    if (!ipaddr.isValid(each)) throw new Error(`"${each}" is not an IP address, a CIDR range or a host's full name`);
     return ipaddr.parseCIDR(`${each}/${each.includes(":") ? 128 : 32}`);
   });
 }
 
 /** Public addresses, and those that the operator lists. */
 export function isPermitted(text: string, allowed: readonly Network[]): boolean {
-  const address = ipaddr.process(text);
   return (
-    address.range() === "unicast" ||
-    allowed.some((network) => network[0].kind() === address.kind() && address.match(network))
+    ipaddr.process(text).range() === "unicast" ||
+    allowed.some((network) => typeof network !== "string" && isInNetwork(text, network))
   );
 }
 
 /** Fetches from public addresses and from those that are allowed. It rejects with a DownloadError. */
 export function createFetcher(
   allowed: readonly Network[],
-  { maxRedirects = MAX_REDIRECTS } = {},
+  { maxRedirects = MAX_REDIRECTS, proxyFor }: { maxRedirects?: number; proxyFor?: ProxyFor } = {},
 ): (url: URL) => Promise<Buffer> {
   const refusal = (host: string): DownloadError =>
     new DownloadError(
@@ -46,17 +49,34 @@ export function createFetcher(
   const checkedLookup: LookupFunction = (host, _options, answer) => {
     lookup(host, { all: true }).then(
       (addresses) => {
-        const permitted = addresses.filter(({ address }) => isPermitted(address, allowed));
+        const permitted = addresses.filter(({ address }) => allowed.includes(host) || isPermitted(address, allowed));
         answer(permitted.length > 0 ? null : refusal(host), permitted);
       },
       (error) => answer(error, []),
     );
   };
-  const dispatcher = new Agent({ connect: { lookup: checkedLookup, autoSelectFamily: true } });
+  const direct = new Agent({ connect: { lookup: checkedLookup, autoSelectFamily: true } });
+  const proxies = new LRUCache<string, Dispatcher>({ max: 2, memoMethod: (uri) => new ProxyAgent(uri) });
+
+  /** A proxy resolves the name again and may choose any address, so all of them must be permitted. */
+  async function dispatcherFor(url: URL, host: string): Promise<Dispatcher> {
+    const proxy = proxyFor?.(url.href);
+    if (!proxy) return direct;
+    const addresses = allowed.includes(host)
+      ? []
+      : await lookup(host, { all: true }).catch(() => {
+          throw new DownloadError(
+            `Tender cannot resolve ${host} to check its address: Tender's operator can list that name in --allow-fetch`,
+          );
+        });
+    if (!addresses.every(({ address }) => isPermitted(address, allowed))) throw refusal(host);
+    return proxies.memo(proxy);
+  }
 
   async function follow(url: URL, redirects: number, signal: AbortSignal): Promise<Buffer> {
     const host = url.hostname.replace(/^\[|\]$/g, "");
     if (ipaddr.isValid(host) && !isPermitted(host, allowed)) throw refusal(host);
+    const dispatcher = await dispatcherFor(url, host);
     const response = await fetch(url, { dispatcher, signal, redirect: "manual", headers: { "user-agent": "tender" } });
     if (response.status === 200) return read(response.body ?? []);
     await response.body?.cancel();
@@ -74,8 +94,8 @@ export function createFetcher(
 }
 
 /** Fetches for tenants, who must not reach through Tender what only Tender can reach. */
-export function createDownloader(allowed: readonly Network[]): Downloader {
-  const fetchBytes = createFetcher(allowed);
+export function createDownloader(allowed: readonly Network[], proxyFor?: ProxyFor): Downloader {
+  const fetchBytes = createFetcher(allowed, { proxyFor });
   const byDigest = new LRUCache<string, Download>({
     maxSize: 4 * MAX_MIB * 2 ** 20,
     sizeCalculation: ({ text }) => text.length + 1,

@@ -5,6 +5,7 @@ import type { Webhook } from "../telemetry/alerts/webhook.ts";
 import type { Journal } from "../telemetry/journal/journal.ts";
 import type { Logger } from "../telemetry/log.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
+import type { ProxyFor } from "../util/proxy.ts";
 import type { CloudAccess, TargetAccess } from "./contract/reconciler.ts";
 import type { Network } from "./downloader.ts";
 import type { Hubs } from "./hubs.ts";
@@ -34,4 +35,8 @@ export interface Services {
   maxForced?: number;
   /** The private networks that manifests may be fetched from. */
   allowFetch?: Network[];
+  /** The proxies that a tenant's kubeconfig may name. */
+  allowProxy?: string[];
+  /** The environment's proxies, for targets and downloads. */
+  proxyFor?: ProxyFor;
 }

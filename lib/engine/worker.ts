@@ -39,9 +39,9 @@ export class Worker {
 
   constructor(services: Services) {
     this.#services = services;
-    this.#download = createDownloader(services.allowFetch ?? []);
+    this.#download = createDownloader(services.allowFetch ?? [], services.proxyFor);
     this.#reconcilers = reconcilers(services.maxForced);
-    this.#targets = services.targets ?? polledTargets(new TargetClients(services.eks?.connection));
+    this.#targets = services.targets ?? polledTargets(new TargetClients(services.eks?.connection, services.proxyFor));
     this.#store = services.store ?? new ListingStore();
   }
 
@@ -94,6 +94,7 @@ export class Worker {
       artifact: (url: URL) => this.#fetchArtifact(hub, url),
       caches: this.#caches,
       hubName: message.hub,
+      allowedProxies: this.#services.allowProxy,
       cloud: eks?.accessFrom(message.hub),
       defersStatus,
     };

@@ -80,7 +80,7 @@ export class Writer {
       case "ensure":
         return noting(client.create(this.#open(action.body)));
       case "apply":
-        return noting(client.apply(this.#open(action.body), precondition ?? "nothing"));
+        return noting(client.as(action.manager).apply(this.#open(action.body), precondition ?? "nothing"));
       case "patch":
         return (
           precondition &&

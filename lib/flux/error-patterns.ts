@@ -12,6 +12,7 @@ export const ERROR_PATTERNS = {
     /cluster unreachable|connection (refused|reset|lost)|no such host|no route to host|network is unreachable|i\/o timeout|handshake timeout|: (unexpected )?EOF\b|currently unable to handle the request|etcdserver:|Client\.Timeout exceeded/i,
   serverTrouble: /does not answer|HTTP status 5/,
   forbidden: /is forbidden/,
+  lacksRight: /cannot (create|patch|delete|update|list|get|watch) resource/,
   storageQuery: /failed to query with labels/,
   unserved: /no matches for kind \\?"(\w+)\\?"(?: in version \\?"([\w./-]+))?/,
   webhook: /(?:failed calling webhook|conversion webhook for) \\?"?([\w./-]*)/,

@@ -1,9 +1,9 @@
 // Reads which objects a HelmRelease installed.
 import type { Ref } from "../api/object.ts";
-import { FLUX_LABELS, type HelmRelease } from "./types.ts";
+import { FLUX_LABELS, type HelmRelease, type Kustomization } from "./types.ts";
 
 /** The release's objects on its target. Undefined before Flux 2.8, and before the first install. */
-export function inventoryOf(release: HelmRelease): Ref[] | undefined {
+export function inventoryOf(release: HelmRelease | Kustomization): Ref[] | undefined {
   return release.status?.inventory?.entries.map(({ id, v }) => {
     // namespace_name_group_kind, where a colon in a name is written as two underscores.
     const [namespace, ...rest] = id.split("_");

@@ -1,7 +1,7 @@
 // Reads a HelmRelease's status.
 import { type Condition, conditionOf } from "../api/object.ts";
 import { ERROR_PATTERNS } from "./error-patterns.ts";
-import type { HelmRelease } from "./types.ts";
+import type { HelmRelease, Kustomization } from "./types.ts";
 
 export interface Trouble {
   reason: string;
@@ -83,7 +83,7 @@ export function fluxWaitsForPods({ spec, status }: HelmRelease): boolean {
 }
 
 /** Flux has not begun a pass for this spec. */
-export function isUnseen({ metadata, status }: HelmRelease): boolean {
+export function isUnseen({ metadata, status }: HelmRelease | Kustomization): boolean {
   const isCurrent = (type: string): boolean => conditionOf(status, type)?.observedGeneration === metadata.generation;
   return status?.observedGeneration !== metadata.generation && !["Ready", "Reconciling", "Stalled"].some(isCurrent);
 }

@@ -1,6 +1,8 @@
 // Reads Flux's sources for one observation.
+
 import { describe } from "../api/object.ts";
 import type { Reader } from "../kube/reader.ts";
+import { commitPin } from "./commit-pin.ts";
 import { type SourceId, type SourceState, sourceRef, sourceState, upstreamOf } from "./source-state.ts";
 import type { Source } from "./types.ts";
 
@@ -22,6 +24,13 @@ export class SourceReader {
     const source = await this.read(id);
     const version = sourceState(id, source).fetched ? source?.status?.artifact?.revision : undefined;
     return version?.match(/^v?\d[\w.+-]{0,127}$/)?.[0];
+  }
+
+  /** The pin for the commit or digest that a source has fetched. */
+  async commit(id: SourceId): Promise<string | undefined> {
+    const source = await this.read(id);
+    const artifact = sourceState(id, source).fetched ? source?.status?.artifact : undefined;
+    return artifact && commitPin(artifact.revision, artifact.lastUpdateTime ?? "");
   }
 
   async upstream(id: SourceId): Promise<SourceId | undefined> {

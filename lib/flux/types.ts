@@ -8,6 +8,9 @@ export const FLUX_LABELS = {
   namespace: "helm.toolkit.fluxcd.io/namespace",
 } as const;
 
+/** On each object that a Kustomization applies. */
+export const KUSTOMIZATION_LABEL = "kustomize.toolkit.fluxcd.io/name";
+
 export interface SourceReference {
   kind: string;
   name: string;
@@ -35,6 +38,7 @@ export interface HelmReleaseSpec {
   timeout?: string;
   suspend?: boolean;
   serviceAccountName?: string;
+  valuesFrom?: { kind: string; name: string }[];
   install?: ActionPolicy;
   upgrade?: ActionPolicy;
 }
@@ -71,6 +75,20 @@ export interface HelmReleaseStatus {
 
 export type HelmRelease = Namespaced<HelmReleaseSpec, HelmReleaseStatus>;
 
+export interface KustomizationSpec
+  extends Pick<HelmReleaseSpec, "kubeConfig" | "targetNamespace" | "timeout" | "suspend"> {
+  sourceRef: SourceReference;
+  path?: string;
+  wait?: boolean;
+}
+
+export type Kustomization = Namespaced<
+  KustomizationSpec,
+  Pick<HelmReleaseStatus, "observedGeneration" | "lastHandledReconcileAt" | "conditions" | "inventory"> & {
+    lastAppliedRevision?: string;
+  }
+>;
+
 /** Any of source-controller's kinds. */
 export type Source = Namespaced<
   {
@@ -87,7 +105,7 @@ export type Source = Namespaced<
     observedGeneration?: number;
     observedChartName?: string;
     conditions?: Condition[];
-    artifact?: { revision: string; url?: string; digest?: string };
+    artifact?: { revision: string; url?: string; digest?: string; lastUpdateTime?: string };
   }
 >;
 
@@ -97,3 +115,5 @@ export const TOKENS = {
   force: "reconcile.fluxcd.io/forceAt",
   reset: "reconcile.fluxcd.io/resetAt",
 } as const;
+
+export const SHARD_LABEL = "sharding.fluxcd.io/key";

@@ -62,6 +62,10 @@ export class KubeClient implements Reader {
     await this.#transport.json({ path: "/api" });
   }
 
+  async version(): Promise<string | undefined> {
+    return (await this.#transport.json<{ gitVersion?: string } | null>({ path: "/version" }))?.gitVersion;
+  }
+
   async serves(kind: Kind): Promise<boolean> {
     return (await this.resourceOf(kind)) !== undefined;
   }

@@ -28,6 +28,8 @@ export interface Reader {
   resourceOf(kind: Kind): Promise<(Kind & { namespaced: boolean; hasStatus?: boolean }) | undefined>;
   /** Resolves if the server answers and knows the credentials. */
   ping(): Promise<void>;
+  /** As in v1.33.4-eks-5d4a308. Only a live server has one. */
+  version?(): Promise<string | undefined>;
 }
 
 /** The API server answered with an error. */

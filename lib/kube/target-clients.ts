@@ -1,9 +1,11 @@
 // The clients for target clusters.
+
 import { LRUCache } from "lru-cache";
 import type { TargetAccess } from "../engine/contract/reconciler.ts";
 import { digest } from "../util/digest.ts";
+import type { ProxyFor } from "../util/proxy.ts";
 import { KubeClient } from "./client.ts";
-import { type Connection, fixedConnection } from "./connection.ts";
+import { type Connection, fixedConnection, throughProxy } from "./connection.ts";
 import { UnreachableError } from "./reader.ts";
 import type { Limits } from "./transport.ts";
 
@@ -49,13 +51,13 @@ export class TargetClient extends KubeClient {
 export class TargetClients {
   readonly #clients: LRUCache<string, TargetClient, TargetAccess>;
 
-  constructor(connect: (access: TargetAccess) => Connection = fixedConnection) {
+  constructor(connect: (access: TargetAccess) => Connection = fixedConnection, proxyFor: ProxyFor = () => undefined) {
     this.#clients = new LRUCache({
       max: MAX_TARGETS,
       ttl: UNUSED_MS,
       ttlAutopurge: true,
       updateAgeOnGet: true,
-      memoMethod: (id, _stale, { context }) => new TargetClient(id, connect(context)),
+      memoMethod: (id, _stale, { context }) => new TargetClient(id, throughProxy(connect(context), proxyFor)),
       dispose: (client) => void client.close(),
     });
   }

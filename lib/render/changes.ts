@@ -5,10 +5,10 @@ import type { BlueprintAddon, BlueprintSpec } from "../api/blueprint.ts";
 import { pinAnnotation } from "../api/names.ts";
 import type { Named } from "../api/object.ts";
 import { orProblem, ProblemError } from "../api/problem.ts";
+import { renderEntry } from "./addon.ts";
 import { edgesOf, isOn } from "./cluster-plan.ts";
+import { addonsOf } from "./defaults.ts";
 import type { AddonEntry, ClusterInput } from "./entry.ts";
-import { renderAddon } from "./helm-release.ts";
-import { renderManifest } from "./manifest.ts";
 import { withTextsParsed } from "./parsed-spec.ts";
 
 export interface RevisionContent {
@@ -29,12 +29,16 @@ export function changeFinder(
   older: RevisionContent | undefined,
   newer: RevisionContent,
 ): (cluster: ClusterInput) => AddonChanges {
-  const parsed = ({ spec, pins }: RevisionContent): RevisionContent => ({ spec: withTextsParsed(spec), pins });
+  const parsed = ({ spec, pins }: RevisionContent): RevisionContent => ({
+    spec: withTextsParsed({ ...spec, addons: addonsOf(spec) }),
+    pins,
+  });
   const [from, to] = older ? [parsed(older), parsed(newer)] : [undefined, newer];
   const before = new Map(from?.spec.addons.map((addon) => [addon.name, addon]));
   const shared = (content?: RevisionContent): unknown[] => [
     content?.spec.variables,
     content?.spec.releaseMetadata,
+    content?.spec.defaults,
     content?.pins,
   ];
   const mayAllDiffer = !isDeepStrictEqual(shared(from), shared(to));
@@ -79,12 +83,12 @@ function hasOpenUrl({ manifest }: BlueprintAddon): boolean {
 /** What would be written for the addon. Content that is not known yet equals nothing else. */
 function contentOf(cluster: ClusterInput, given: RevisionContent & Omit<AddonEntry, "index">): unknown {
   const entry = { ...given, index: 0 };
-  const { addon, pins } = given;
+  const { pins } = given;
   const content = orProblem(() => {
-    if (addon.chart) return renderAddon(cluster, { ...entry, chart: addon.chart }).digest;
-    const manifest = renderManifest(cluster, entry);
-    const { source } = manifest;
-    return [manifest, source.url !== undefined && (source.digest ?? pins[pinAnnotation(source.url)] ?? Symbol())];
+    const { rendered, kustomization, manifest, prerequisites } = renderEntry(cluster, entry);
+    const source = manifest?.source;
+    const served = source?.url !== undefined && (source.digest ?? pins[pinAnnotation(source.url)] ?? Symbol());
+    return [(rendered ?? kustomization)?.digest, manifest, served, prerequisites];
   });
   return content instanceof ProblemError ? content.message : content;
 }

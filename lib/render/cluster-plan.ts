@@ -5,14 +5,15 @@ import type { BlueprintAddon, BlueprintSpec } from "../api/blueprint.ts";
 import { fullName, type Named } from "../api/object.ts";
 import { unhealthy, waiting } from "../api/phases.ts";
 import { formatProblem, orProblem, type Path, ProblemError } from "../api/problem.ts";
-import { matches } from "../api/selector.ts";
 import type { ExtraCondition, PhaseStatus } from "../api/status.ts";
 import { own } from "../util/data.ts";
 import { cycleThrough, describeCycle } from "../util/graph.ts";
 import { compareText } from "../util/strings.ts";
+import { type RenderedAddon, renderEntry } from "./addon.ts";
+import { addonsOf } from "./defaults.ts";
 import { type AddonEntry, type ClusterInput, OverrideError } from "./entry.ts";
-import { type RenderedRelease, renderAddon } from "./helm-release.ts";
-import { type RenderedManifest, renderManifest } from "./manifest.ts";
+import { holdsFor } from "./kubernetes-version.ts";
+import { disagreementOf } from "./prerequisites.ts";
 
 export interface Assignment {
   blueprint: Named;
@@ -34,7 +35,7 @@ export interface PlanContext {
   adoptedSettings: ReadonlyMap<string, AdoptedSettings | undefined>;
 }
 
-export interface PlannedAddon {
+export interface PlannedAddon extends RenderedAddon {
   name: string;
   blueprint: Named;
   /** The field to name when its chart or manifest cannot be fetched. */
@@ -43,8 +44,6 @@ export interface PlannedAddon {
   deletionPolicy: BlueprintAddon["deletionPolicy"];
   /** The addons that must be Available first. All are in the plan, and none leads back here. */
   needs: string[];
-  rendered?: RenderedRelease;
-  manifest?: RenderedManifest;
   /** Why it cannot be written. */
   problem?: PhaseStatus;
   extraConditions: ExtraCondition[];
@@ -60,7 +59,7 @@ export interface ClusterPlan {
 
 export function isOn(addon: BlueprintAddon, cluster: ClusterInput): boolean {
   const enabled = own(cluster.spec.addons, addon.name)?.enabled ?? addon.enabled ?? true;
-  return enabled && matches(addon.when, cluster.metadata.labels);
+  return enabled && holdsFor(addon.when, cluster);
 }
 
 /** What one cluster should run. Pure, and shared by the reconciler and `tender render`. */
@@ -75,7 +74,7 @@ export function planCluster(
       (a, b) => compareText(a.createdAt, b.createdAt) || compareText(fullName(a.blueprint), fullName(b.blueprint)),
     )
     .flatMap(({ blueprint, spec, pins }) =>
-      spec.addons.map((addon, index): AddonEntry => ({ blueprint, spec, addon, index, pins, budget })),
+      addonsOf(spec).map((addon, index): AddonEntry => ({ blueprint, spec, addon, index, pins, budget })),
     );
   const on = entries.filter(({ addon }) => isOn(addon, cluster));
 
@@ -86,7 +85,7 @@ export function planCluster(
     if (keeps || !winners.has(entry.addon.name)) winners.set(entry.addon.name, entry);
   }
   return {
-    addons: [...winners.values()].map((entry) => planAddon(cluster, entry, winners, context)),
+    addons: [...winners.values()].map((entry) => planAddon(cluster, entry, winners, context)).map(withDisagreement),
     conflicts: on.flatMap((entry) => {
       const winner = winners.get(entry.addon.name) ?? entry;
       const message = inBlueprint(
@@ -106,6 +105,15 @@ export function planCluster(
   };
 }
 
+function withDisagreement(addon: PlannedAddon, _index: number, all: readonly PlannedAddon[]): PlannedAddon {
+  for (const other of addon.problem || !addon.prerequisites ? [] : all) {
+    const what = addon.prerequisites && other.prerequisites && disagreementOf(addon.prerequisites, other.prerequisites);
+    if (what)
+      return { ...addon, needs: [], problem: unhealthy("Conflict", `addon ${other.name} ${what}: make the two agree`) };
+  }
+  return addon;
+}
+
 function inBlueprint({ blueprint, index }: AddonEntry, path: Path, message: string): string {
   return `Blueprint ${blueprint.name}: ${formatProblem({ path: ["spec", "addons", index, ...path], message })}`;
 }
@@ -117,18 +125,7 @@ function planAddon(
   context: PlanContext,
 ): PlannedAddon {
   const { addon, blueprint } = entry;
-  const result = orProblem(
-    (): Pick<PlannedAddon, "rendered" | "manifest"> =>
-      addon.chart
-        ? {
-            rendered: renderAddon(cluster, {
-              ...entry,
-              chart: addon.chart,
-              adoptedSettings: context.adoptedSettings.get(addon.name),
-            }),
-          }
-        : { manifest: renderManifest(cluster, entry) },
-  );
+  const result = orProblem(() => renderEntry(cluster, entry, context.adoptedSettings.get(addon.name)));
   const inCluster = `TargetCluster ${cluster.metadata.name}`;
   const invalid =
     result instanceof ProblemError
@@ -142,11 +139,11 @@ function planAddon(
   return {
     name: addon.name,
     blueprint,
-    isManifest: !addon.chart,
+    isManifest: !!addon.manifest,
     deletionPolicy: addon.deletionPolicy,
     sourceField: own(cluster.spec.addons, addon.name)?.version
       ? `${inCluster}: spec.addons.${addon.name}.version`
-      : `Blueprint ${blueprint.name}: spec.addons[${entry.index}].${addon.chart ? "chart" : "manifest"}`,
+      : `Blueprint ${blueprint.name}: spec.addons[${entry.index}].${(["chart", "kustomize"] as const).find((field) => addon[field]) ?? "manifest"}`,
     needs: problem ? [] : edgesOf(addon).filter((name) => winners.has(name)),
     ...(result instanceof ProblemError ? {} : result),
     problem,

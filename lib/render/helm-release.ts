@@ -4,18 +4,17 @@ import { stringify } from "safe-stable-stringify";
 import * as z from "zod";
 import { objectName } from "../api/fields.ts";
 import { kinds } from "../api/kinds.ts";
-import { ANNOTATIONS, addonObjectName, ownerLabels } from "../api/names.ts";
+import { ANNOTATIONS } from "../api/names.ts";
 import type { Manifest, Named } from "../api/object.ts";
 import { type Path, ProblemError } from "../api/problem.ts";
-import { matches } from "../api/selector.ts";
 import type { HelmReleaseSpec } from "../flux/types.ts";
-import { asStored, type Mapping, own } from "../util/data.ts";
-import { digest } from "../util/digest.ts";
-import { type ChartEntry, type ClusterInput, inOverride, scopeOf, timeoutOf } from "./entry.ts";
+import { asStored, type Mapping, nonEmpty, own } from "../util/data.ts";
+import { type ChartEntry, type ClusterInput, inOverride, overlaysFor, scopeOf, timeoutOf } from "./entry.ts";
+import { fluxMetadata, kubeConfigOf } from "./flux-metadata.ts";
 import { renderHealthRules } from "./health-rules.ts";
 import { type RenderedSources, renderSources } from "./sources.ts";
 import { mergeValues, parseValues } from "./values.ts";
-import { expandData, expandText, type Scope } from "./variables.ts";
+import { expandData, expandText, expandTexts, type Scope } from "./variables.ts";
 
 const RELEASE_NAME = objectName(53);
 
@@ -33,7 +32,7 @@ export interface ValueLayer {
 
 /** The objects that one chart addon gives for one cluster. Throws a ProblemError. */
 export function renderAddon(cluster: ClusterInput, entry: ChartEntry): RenderedRelease {
-  const { addon, spec: blueprint, adoptedSettings } = entry;
+  const { addon, adoptedSettings } = entry;
   const scope = scopeOf(cluster, entry);
   const at = ["spec", "addons", entry.index];
   const sources = renderSources(cluster, entry, scope);
@@ -49,13 +48,6 @@ export function renderAddon(cluster: ClusterInput, entry: ChartEntry): RenderedR
   const wait = fluxWaits && addon.readiness !== "None" ? {} : { disableWait: true };
   const namespace = addon.namespace ?? adoptedSettings?.targetNamespace ?? addon.name;
   const strategy = { name: "RetryOnFailure", retryInterval };
-  const metadataOf = (field: "labels" | "annotations"): Record<string, string> =>
-    Object.fromEntries(
-      Object.entries(blueprint.releaseMetadata?.[field] ?? {}).map(([key, text]) => [
-        key,
-        expandText(text, scope, ["spec", "releaseMetadata", field, key]),
-      ]),
-    );
   const layers = valueLayers(cluster, entry, scope);
   const values = layers.map((layer) => layer.values).reduce(mergeValues);
 
@@ -64,40 +56,34 @@ export function renderAddon(cluster: ClusterInput, entry: ChartEntry): RenderedR
     maxHistory: 5,
     ...options,
     chartRef: sources.chart,
-    kubeConfig: cluster.spec.kubeConfig && { ...cluster.spec.kubeConfig, externalKey: undefined },
+    kubeConfig: kubeConfigOf(cluster),
     releaseName: renderReleaseName(entry, scope),
     targetNamespace: namespace,
-    storageNamespace: adoptedSettings?.targetNamespace === namespace ? adoptedSettings.storageNamespace : namespace,
+    storageNamespace:
+      options.storageNamespace ??
+      (adoptedSettings?.targetNamespace === namespace ? adoptedSettings.storageNamespace : namespace),
     timeout: timeoutOf(cluster, entry),
     // On both: the retry of a failed install is an upgrade.
     install: { createNamespace: true, ...install, ...wait, strategy },
     upgrade: { ...upgrade, ...wait, strategy },
-    valuesFrom: entry.chart.valuesFrom?.length
-      ? entry.chart.valuesFrom.map((each, index) => ({
-          ...each,
-          name: expandText(each.name, scope, [...at, "chart", "valuesFrom", index, "name"]),
-        }))
-      : undefined,
+    valuesFrom: nonEmpty([
+      ...expandTexts(entry.chart.valuesFrom ?? [], scope, [...at, "chart", "valuesFrom"], "name"),
+      ...inOverride(() =>
+        expandTexts(
+          own(cluster.spec.addons, addon.name)?.valuesFrom ?? [],
+          scope,
+          ["spec", "addons", addon.name, "valuesFrom"],
+          "name",
+        ),
+      ),
+    ]),
     values: Object.keys(values).length > 0 ? values : undefined,
   });
-  const labels = {
-    ...metadataOf("labels"),
-    ...ownerLabels(cluster.metadata.name, addon.name, entry.blueprint),
-  };
-  const annotations = asStored({
-    ...metadataOf("annotations"),
-    [ANNOTATIONS.deletionPolicy]: addon.deletionPolicy === "Orphan" ? "Orphan" : undefined,
+  const { metadata, digest } = fluxMetadata(cluster, entry, spec, {
     [ANNOTATIONS.health]: stringify(renderHealthRules(entry, scope)),
     [ANNOTATIONS.adopted]: adoptedSettings && stringify(adoptedSettings),
-  }) as Record<string, string>;
-  const releaseDigest = digest({ spec, labels, annotations });
-  const metadata = {
-    name: addonObjectName(cluster.metadata.name, addon.name),
-    namespace: cluster.metadata.namespace,
-    labels,
-    annotations: { ...annotations, [ANNOTATIONS.digest]: releaseDigest },
-  };
-  return { release: { ...kinds.helmRelease, metadata, spec }, digest: releaseDigest, ...sources, layers };
+  });
+  return { release: { ...kinds.helmRelease, metadata, spec }, digest, ...sources, layers };
 }
 
 function renderReleaseName({ addon, chart, adoptedSettings, index }: ChartEntry, scope: Scope): string {
@@ -110,11 +96,8 @@ function renderReleaseName({ addon, chart, adoptedSettings, index }: ChartEntry,
 }
 
 /** Lowest first. */
-function valueLayers(
-  cluster: ClusterInput,
-  { addon, chart, index, blueprint }: ChartEntry,
-  scope: Scope,
-): ValueLayer[] {
+function valueLayers(cluster: ClusterInput, entry: ChartEntry, scope: Scope): ValueLayer[] {
+  const { addon, chart, index, blueprint } = entry;
   const layer = (owner: string, given: unknown, path: Path): ValueLayer => ({
     source: `${owner}: ${z.core.toDotPath([...path])}`,
     values: expandData(parseValues(given, path), scope, path),
@@ -123,9 +106,7 @@ function valueLayers(
   const override = own(cluster.spec.addons, addon.name)?.values;
   return [
     layer(owner, chart.values, [...at, "chart", "values"]),
-    ...(addon.overlays ?? []).flatMap(({ when, values }, position) =>
-      matches(when, cluster.metadata.labels) ? layer(owner, values, [...at, "overlays", position, "values"]) : [],
-    ),
+    ...overlaysFor(cluster, entry).map(({ values, path }) => layer(owner, values, [...path, "values"])),
     inOverride(() =>
       layer(`TargetCluster ${cluster.metadata.name}`, override, ["spec", "addons", addon.name, "values"]),
     ),

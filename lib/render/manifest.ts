@@ -3,14 +3,16 @@
 import type { HealthRules } from "../api/health.ts";
 import type { Manifest } from "../api/object.ts";
 import { ProblemError } from "../api/problem.ts";
-import { own } from "../util/data.ts";
-import { type AddonEntry, type ClusterInput, OverrideError, scopeOf, timeoutOf } from "./entry.ts";
+import { defaultImagesOf } from "./defaults.ts";
+import { type AddonEntry, type ClusterInput, refuseChartOverrides, scopeOf, timeoutOf } from "./entry.ts";
 import { renderHealthRules } from "./health-rules.ts";
 import { ManifestError, readManifest } from "./manifest-objects.ts";
-import { expandData, expandText, hasVariable } from "./variables.ts";
+import { type Edits, withEdits } from "./patches/apply.ts";
+import { renderPatches } from "./patches/parse.ts";
+import { expandData, expandText, expandTexts, hasVariable } from "./variables.ts";
 
 export interface RenderedManifest {
-  source: { objects: Manifest[]; url?: undefined } | { url: string; digest?: string };
+  source: { objects: Manifest[]; url?: undefined } | { url: string; digest?: string; edits?: Edits };
   /** For the objects that name none. */
   namespace: string;
   keepsDrift: boolean;
@@ -24,11 +26,7 @@ export interface RenderedManifest {
 /** Throws a ProblemError. */
 export function renderManifest(cluster: ClusterInput, entry: AddonEntry): RenderedManifest {
   const { addon, index } = entry;
-  const override = own(cluster.spec.addons, addon.name) ?? {};
-  const misplaced = (["version", "values"] as const).find((field) => override[field] !== undefined);
-  if (misplaced)
-    throw new OverrideError(["spec", "addons", addon.name, misplaced], "this addon is a manifest: use spec.variables");
-
+  refuseChartOverrides(cluster, addon);
   const { objects, url, digest } = addon.manifest ?? {};
   const at = ["spec", "addons", index, "manifest"];
   const scope = scopeOf(cluster, entry);
@@ -40,12 +38,17 @@ export function renderManifest(cluster: ClusterInput, entry: AddonEntry): Render
     isShared: !hasVariable(url ?? ""),
     healthRules: renderHealthRules(entry, scope),
   };
-  if (url) return { ...common, source: { url: expandText(url, scope, [...at, "url"]), digest } };
+  const images = expandTexts(defaultImagesOf(entry.spec), scope, ["spec", "defaults", "release", "postRenderers"]);
+  const patches = renderPatches(cluster, entry, scope);
+  const edits = patches.length + images.length > 0 ? { patches, images } : undefined;
+  if (url)
+    return { ...common, source: { url: expandText(url, scope, [...at, "url"]), digest, ...(edits && { edits }) } };
   const budget = { size: 0 };
   try {
     const expand = (data: unknown, position: number): unknown =>
       expandData(data, scope, [...at, "objects", position], budget);
-    return { ...common, source: { objects: readManifest(objects, expand) } };
+    const given = readManifest(objects, expand);
+    return { ...common, source: { objects: edits ? withEdits(given, edits, common.namespace) : given } };
   } catch (error) {
     throw error instanceof ManifestError ? new ProblemError([...at, "objects"], error.message) : error;
   }

@@ -8,7 +8,7 @@ import { orProblem, type Path, ProblemError } from "../api/problem.ts";
 import type { SourceId } from "../flux/source-state.ts";
 import { asStored, type Mapping, own } from "../util/data.ts";
 import { withoutUrlSecrets } from "../util/secrets.ts";
-import { type ChartEntry, type ClusterInput, inOverride, OverrideError } from "./entry.ts";
+import { type ChartEntry, type ClusterInput, inOverride, OverrideError, overlaysFor } from "./entry.ts";
 import { expandText, hasVariable, type Scope } from "./variables.ts";
 import { isRange } from "./version-ranges.ts";
 
@@ -23,7 +23,8 @@ export interface RenderedSources {
   range?: { chart: SourceId; upstream: SourceId; annotation: string; isPinned: boolean };
 }
 
-function renderVersion(cluster: ClusterInput, { addon, chart, index }: ChartEntry, scope: Scope): string {
+function renderVersion(cluster: ClusterInput, entry: ChartEntry, scope: Scope): string {
+  const { addon, chart, index } = entry;
   const override = own(cluster.spec.addons, addon.name)?.version;
   const expand = (text: string, path: Path): string => {
     const version = expandText(text, scope, path);
@@ -31,7 +32,11 @@ function renderVersion(cluster: ClusterInput, { addon, chart, index }: ChartEntr
     if (version.trim() === "") throw new ProblemError(path, "is empty once its variables are filled in");
     return version;
   };
-  if (override === undefined) return expand(chart.version ?? "*", ["spec", "addons", index, "chart", "version"]);
+  const given = overlaysFor(cluster, entry).findLast(({ version }) => version) ?? {
+    ...chart,
+    path: ["spec", "addons", index, "chart"],
+  };
+  if (override === undefined) return expand(given.version ?? "*", [...given.path, "version"]);
   const path = ["spec", "addons", addon.name, "version"];
   if (chart.chartRef) throw new OverrideError(path, "this addon's chartRef fixes its version");
   return inOverride(() => expand(override, path));
@@ -68,16 +73,18 @@ export function renderSources(cluster: ClusterInput, entry: ChartEntry, scope: S
  */
 function resolverNamespace(
   cluster: ClusterInput,
-  { chart, spec, blueprint }: ChartEntry,
+  { addon, chart, spec, blueprint }: ChartEntry,
   given: { url: string; version: string },
 ): string | undefined {
   if (chart.sourceRef && chart.sourceRef.kind !== kinds.helmRepository.kind) return undefined;
   if (cluster.metadata.namespace === blueprint.namespace) return blueprint.namespace;
   const scope = { cluster: { name: "", namespace: "" }, vars: spec.variables ?? {} };
-  const [url, version] = [chart.repo ?? "", chart.version ?? "*"].map((text) =>
-    orProblem(() => expandText(text, scope, [])),
-  );
-  if (version !== given.version || String(url).replace(/\/+$/, "") !== given.url) return undefined;
+  const [url, ...versions] = [
+    chart.repo ?? "",
+    chart.version ?? "*",
+    ...(addon.overlays ?? []).flatMap(({ version }) => version ?? []),
+  ].map((text) => orProblem(() => expandText(text, scope, [])));
+  if (!versions.includes(given.version) || String(url).replace(/\/+$/, "") !== given.url) return undefined;
   return chart.secretRef || chart.certSecretRef ? cluster.metadata.namespace : blueprint.namespace;
 }
 

@@ -3,13 +3,20 @@
 import { type BlueprintAddon, type BlueprintSpec, blueprintSpec } from "../api/blueprint.ts";
 import { oneManifestSource } from "../api/manifest.ts";
 import { SYSTEM_NAMESPACE } from "../api/names.ts";
+import type { Patch } from "../api/patches.ts";
+import type { CopiedSecret } from "../api/prerequisites.ts";
 import { orProblem, type Path, type Problem, ProblemError, schemaProblems } from "../api/problem.ts";
+import type { ReleaseOptions } from "../api/release-options.ts";
 import { stagesOf } from "../api/rollout.ts";
 import { windowProblems } from "../api/windows.ts";
 import { celProblem } from "../util/cel.ts";
 import { cycleThrough, describeCycle } from "../util/graph.ts";
+import { messageOf } from "../util/strings.ts";
+import { parseRange } from "./kubernetes-version.ts";
+import { assertBounded } from "./manifest-objects.ts";
+import { parsePatch } from "./patches/parse.ts";
 import { parseValues } from "./values.ts";
-import { hasVariable, isVariableValue, VARIABLE_TYPES } from "./variables.ts";
+import { hasVariable, variablesIn } from "./variables.ts";
 
 const SYSTEM_ONLY = `only a Blueprint in ${SYSTEM_NAMESPACE} may`;
 
@@ -22,9 +29,9 @@ export function validateBlueprint(namespace: string, given: unknown): Problem[] 
     ...(spec.namespaceSelector && namespace !== SYSTEM_NAMESPACE
       ? [{ path: ["spec", "namespaceSelector"], message: `${SYSTEM_ONLY} select other namespaces` }]
       : []),
-    ...Object.entries(spec.variables ?? {})
-      .filter(([, value]) => !isVariableValue(value))
-      .map(([key]) => ({ path: ["spec", "variables", key], message: `must be ${VARIABLE_TYPES}` })),
+    ...variableProblems(spec),
+    ...secretProblems(spec.defaults?.secrets, namespace, ["spec", "defaults"]),
+    ...postRendererProblems(spec.defaults?.release, ["spec", "defaults", "release"]),
     ...reservedMetadata(spec),
     ...windowProblems(spec.rollout?.windows, ["spec", "rollout"]),
     ...repeatedStages(spec),
@@ -32,6 +39,19 @@ export function validateBlueprint(namespace: string, given: unknown): Problem[] 
     ...spec.addons.flatMap((addon, index) => healthProblems(addon, ["spec", "addons", index])),
     ...firstCycle(spec),
   ];
+}
+
+function variableProblems({ variables = {} }: BlueprintSpec): Problem[] {
+  return Object.entries(variables).flatMap(([key, value]) => {
+    const path = ["spec", "variables", key];
+    if (value === null) return { path, message: "must be a string, a number, a boolean, a list or a map" };
+    try {
+      assertBounded(value);
+      return [];
+    } catch (error) {
+      return { path, message: messageOf(error) };
+    }
+  });
 }
 
 function repeatedStages({ rollout = {} }: BlueprintSpec): Problem[] {
@@ -51,29 +71,107 @@ function reservedMetadata({ releaseMetadata }: BlueprintSpec): Problem[] {
   );
 }
 
-function validateAddon({ chart, manifest, overlays = [] }: BlueprintAddon, namespace: string, at: Path): Problem[] {
-  if (!chart)
-    return manifest && !oneManifestSource.holds(manifest)
-      ? [{ path: [...at, "manifest"], message: oneManifestSource.message }]
-      : [];
-  const foreign = (["sourceRef", "chartRef"] as const)
-    .filter((field) => (chart[field]?.namespace ?? namespace) !== namespace && namespace !== SYSTEM_NAMESPACE)
-    .map((field) => ({
-      path: [...at, "chart", field, "namespace"],
-      message: `${SYSTEM_ONLY} use a source in another namespace`,
-    }));
-  const unparsable = [
-    orProblem(() => parseValues(chart.values, [...at, "chart", "values"])),
-    ...overlays.map(({ values }, index) => orProblem(() => parseValues(values, [...at, "overlays", index, "values"]))),
-  ].flatMap((result) => (result instanceof ProblemError ? result.problem : []));
-  const patchesWithVariables = (chart.release?.postRenderers ?? [])
-    .map((renderer, index) => ({ renderer: renderer as { kustomize?: { patches?: unknown } }, index }))
-    .filter(({ renderer }) => hasVariable(JSON.stringify(renderer.kustomize?.patches ?? "")))
-    .map(({ index }) => ({
-      path: [...at, "chart", "release", "postRenderers", index, "kustomize", "patches"],
-      message: "a patch is YAML text, where a variable could add structure: pass it through the values",
-    }));
-  return [...foreign, ...unparsable, ...patchesWithVariables];
+function validateAddon(addon: BlueprintAddon, namespace: string, at: Path): Problem[] {
+  const { chart, manifest, kustomize } = addon;
+  const sources: [{ namespace?: string } | undefined, Path][] = [
+    [chart?.sourceRef, ["chart", "sourceRef"]],
+    [chart?.chartRef, ["chart", "chartRef"]],
+    [kustomize?.sourceRef, ["kustomize", "sourceRef"]],
+  ];
+  const isTenants = namespace !== SYSTEM_NAMESPACE;
+  return [
+    ...sources.flatMap(([source, path]) =>
+      problemIf(
+        isTenants && (source?.namespace ?? namespace) !== namespace,
+        [...at, ...path, "namespace"],
+        `${SYSTEM_ONLY} use a source in another namespace`,
+      ),
+    ),
+    ...problemIf(
+      isTenants && kustomize?.decryption,
+      [...at, "kustomize", "decryption"],
+      `${SYSTEM_ONLY} have Flux decrypt`,
+    ),
+    ...problemIf(manifest && !oneManifestSource.holds(manifest), [...at, "manifest"], oneManifestSource.message),
+    ...thrownBy(() => parseValues(chart?.values, [...at, "chart", "values"])),
+    ...patchProblems((manifest ?? kustomize)?.patches, [...at, manifest ? "manifest" : "kustomize"]),
+    ...postRendererProblems(chart?.release, [...at, "chart", "release"]),
+    ...secretProblems(addon.secrets, namespace, at),
+    ...rangeProblems(addon.when, at),
+    ...overlayProblems(addon, at),
+  ];
+}
+
+function problemIf(isWrong: unknown, path: Path, message: string): Problem[] {
+  return isWrong ? [{ path, message }] : [];
+}
+
+function thrownBy(work: () => unknown): Problem[] {
+  const result = orProblem(work);
+  return result instanceof ProblemError ? [result.problem] : [];
+}
+
+function overlayProblems({ chart, overlays = [] }: BlueprintAddon, addon: Path): Problem[] {
+  return overlays.flatMap(({ when, values, version, patches }, index) => {
+    const at = [...addon, "overlays", index];
+    return [
+      ...rangeProblems(when, at),
+      ...problemIf(!chart && values !== undefined, [...at, "values"], "only a chart has values: use patches"),
+      ...problemIf(version && !chart?.name, [...at, "version"], "only a chart with a name has a version"),
+      ...problemIf(chart && patches, [...at, "patches"], "a chart is patched by release.postRenderers"),
+      ...thrownBy(() => parseValues(values, [...at, "values"])),
+      ...patchProblems(patches, at),
+    ];
+  });
+}
+
+function rangeProblems(when: BlueprintAddon["when"], at: Path): Problem[] {
+  const range = when?.kubernetesVersion;
+  return problemIf(
+    range && parseRange(range) === null,
+    [...at, "when", "kubernetesVersion"],
+    "must be a semver range, such as >=1.32 or 1.33.x",
+  );
+}
+
+function patchProblems(patches: readonly Patch[] = [], at: Path): Problem[] {
+  return patches.flatMap((patch, index) => thrownBy(() => parsePatch(patch, [...at, "patches", index])));
+}
+
+function postRendererProblems(release: ReleaseOptions | undefined, at: Path): Problem[] {
+  const renderers = (release?.postRenderers ?? []) as { kustomize?: { patches?: unknown } }[];
+  return renderers.flatMap(({ kustomize }, index) =>
+    problemIf(
+      hasVariable(JSON.stringify(kustomize?.patches ?? "")),
+      [...at, "postRenderers", index, "kustomize", "patches"],
+      "a patch is YAML text, where a variable could add structure: pass it through the values",
+    ),
+  );
+}
+
+/** A cluster's name, labels and variables are its owner's to choose. Its namespace is not. */
+function secretProblems(secrets: readonly CopiedSecret[] = [], namespace: string, owner: Path): Problem[] {
+  return secrets.flatMap(({ name, from }, index) => {
+    const at = [...owner, "secrets", index];
+    const isTenantsChoice = variablesIn(from.name).some((variable) => variable !== "cluster.namespace");
+    return [
+      ...problemIf(
+        secrets.findIndex((other) => other.name === name) < index,
+        [...at, "name"],
+        `"${name}" is given twice`,
+      ),
+      ...problemIf(
+        from.namespace && namespace !== SYSTEM_NAMESPACE,
+        [...at, "from", "namespace"],
+        `${SYSTEM_ONLY} name a Secret's namespace`,
+      ),
+      ...problemIf(
+        from.namespace && isTenantsChoice,
+        [...at, "from", "name"],
+        "beside a namespace it may hold no variable but $(cluster.namespace), or a cluster's owner could choose the Secret",
+      ),
+    ];
+  });
 }
 
 function healthProblems({ health, readiness, manifest }: BlueprintAddon, at: Path): Problem[] {

@@ -121,7 +121,7 @@ export function takingOver({ apiVersion, metadata }: KubeObject, spec: Mapping):
 }
 
 /** The fields of an object that Tender applied, with lists whole. */
-export function appliedPart(observed: KubeObject): Mapping {
+export function appliedPart(observed: KubeObject, manager = FIELD_MANAGER): Mapping {
   const pick = (value: unknown, fields: Fields): unknown =>
     isMapping(value) && !isLeaf(fields)
       ? Object.fromEntries(
@@ -130,5 +130,6 @@ export function appliedPart(observed: KubeObject): Mapping {
           ),
         )
       : value;
-  return pick(observed, observed.metadata.managedFields?.find(isTenders)?.fieldsV1) as Mapping;
+  const entry = observed.metadata.managedFields?.find((each) => each.manager === manager && each.operation === "Apply");
+  return pick(observed, entry?.fieldsV1) as Mapping;
 }

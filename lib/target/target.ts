@@ -10,6 +10,7 @@ import type { Clients, TargetAccess } from "../engine/contract/reconciler.ts";
 import { ApiError, type Reader, UnreachableError } from "../kube/reader.ts";
 import type { ClusterInput } from "../render/entry.ts";
 import { own } from "../util/data.ts";
+import { proxyAddress } from "../util/proxy.ts";
 import { readCloudAccess } from "./credentials/cloud-identity.ts";
 import { KubeconfigError, parseTenantKubeconfig } from "./credentials/tenant-kubeconfig.ts";
 
@@ -73,7 +74,7 @@ export function unreadable(error: unknown): PhaseStatus {
 }
 
 async function readAccess(
-  { hub, caches }: Clients,
+  { hub, caches, allowedProxies = [] }: Clients,
   namespace: string,
   secretRef: { name: string; key?: string },
   externalKey: string | undefined,
@@ -88,7 +89,11 @@ async function readAccess(
     if (!data)
       return waiting("KubeconfigMissing", `waits for key ${key} in ${name}: add it, or correct spec.kubeConfig`);
     try {
-      return caches.of(PARSED_KUBECONFIGS).memo(data);
+      const access = caches.of(PARSED_KUBECONFIGS).memo(data);
+      if (!access.proxy || allowedProxies.includes(proxyAddress(access.proxy) ?? "")) return access;
+      throw new KubeconfigError(
+        "uses proxy-url, which is refused unless Tender's operator lists that proxy in --allow-proxy",
+      );
     } catch (error) {
       if (!(error instanceof KubeconfigError)) throw error;
       return unhealthy("KubeconfigRefused", `spec.kubeConfig: key ${key} of ${name} ${error.message}`);

@@ -35,6 +35,8 @@ export interface YamlDocument {
   data: unknown;
   /** The line of the field at this path, or of its nearest parent. */
   lineOf(path: readonly PropertyKey[]): number;
+  /** The unquoted numbers that lose a final zero, as a version 1.10 would. */
+  clipped: { line: number; text: string }[];
 }
 
 const NUMBER_TAGS = ["tag:yaml.org,2002:int", "tag:yaml.org,2002:float"];
@@ -81,7 +83,7 @@ export function parseYaml(given: string, { maxTokens = MAX_TOKENS } = {}): YamlD
   const documents: YamlDocument[] = [];
   let start = 0;
   for (const document of new Composer(OPTIONS).compose(tokensOf(text, lines, maxTokens))) {
-    documents.push({ data: dataOf(document, lines), lineOf: lineIn(start, document.range[2]) });
+    documents.push({ ...dataOf(document, lines), lineOf: lineIn(start, document.range[2]) });
     start = document.range[2];
   }
   return documents.filter(({ data }) => data !== null);
@@ -106,13 +108,19 @@ function* tokensOf(text: string, lines: LineCounter, maxTokens: number): Generat
   yield* parser.end();
 }
 
-function dataOf(document: Document.Parsed, lines: LineCounter): unknown {
+function dataOf(document: Document.Parsed, lines: LineCounter): Pick<YamlDocument, "data" | "clipped"> {
+  const clipped: YamlDocument["clipped"] = [];
   const refuse = (offset: number, why: string): YamlError =>
     new YamlError(`line ${lines.linePos(offset).line}: ${why}`);
   const [error] = document.errors;
   if (error) throw refuse(error.pos[0], error.message);
   let references = 0;
   visit(document, {
+    Scalar(_key, { value, source = "", range, anchor }) {
+      references += Number(!!anchor);
+      if (typeof value === "number" && /^\d+\.\d+0$/.test(source))
+        clipped.push({ line: lines.linePos(range?.[0] ?? 0).line, text: source });
+    },
     Node(_key, node) {
       if ((isAlias(node) || node.anchor) && ++references > MAX_ANCHORS_AND_ALIASES)
         throw refuse(node.range?.[0] ?? 0, `one document has more than ${MAX_ANCHORS_AND_ALIASES} anchors and aliases`);
@@ -121,7 +129,7 @@ function dataOf(document: Document.Parsed, lines: LineCounter): unknown {
     },
   });
   try {
-    return document.toJS({ maxAliasCount: MAX_ALIASES });
+    return { data: document.toJS({ maxAliasCount: MAX_ALIASES }), clipped };
   } catch (cause) {
     throw refuse(document.range[0], messageOf(cause));
   }

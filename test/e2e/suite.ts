@@ -12,6 +12,7 @@ import { fleet, scrambledFleet } from "./scenarios/fleet.ts";
 import { gates } from "./scenarios/gates.ts";
 import { healing, healingBySweep, healingScrambled } from "./scenarios/healing.ts";
 import { examples, manifests, manifestsLater } from "./scenarios/manifests.ts";
+import { platform } from "./scenarios/platform.ts";
 import { pods, podsLater } from "./scenarios/pods.ts";
 import { promises } from "./scenarios/promises.ts";
 import { removal, removalScrambled } from "./scenarios/removal.ts";
@@ -48,7 +49,7 @@ export function endToEnd(runtime: Runtime, only?: Scenarios[]): void {
   }
 
   // Each sweep reconciles all that earlier scenarios left, so those that sweep come first.
-  act("with the sweep", { sweep: true }, podsLater, manifestsLater);
+  act("with the sweep", { sweep: true }, podsLater, manifestsLater, platform);
   act("with the sweep and no watcher", { sweep: true, watcher: false }, healingBySweep);
   act(
     "with every message delivered twice and out of order",

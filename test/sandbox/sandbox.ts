@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { serveCharts } from "./charts.ts";
 import { type ControlPlane, startControlPlane, startEtcd, testEnvIn } from "./control-plane.ts";
 import { startFlux } from "./flux/index.ts";
@@ -77,6 +77,13 @@ export async function startSandbox({ tenants: nodeCounts = {}, flux = true, apiS
       hub,
       charts,
       tenants: Object.fromEntries(planes.map((plane) => [plane.name, plane])) as Record<string, ControlPlane>,
+      /** Returns the file's path. */
+      write(name: string, content: string | Buffer) {
+        const file = join(testEnv.folder, "files", name);
+        mkdirSync(dirname(file), { recursive: true });
+        writeFileSync(file, content);
+        return file;
+      },
       kubectl: program(programs.kubectl),
       helm: program(programs.helm),
       flux: program(programs.flux),

@@ -13,7 +13,7 @@ import { recorded, recording, recordingFile } from "../support/recordings.ts";
 const answers = JSON.parse(readFileSync(join(ROOT, "test/fixtures/states/answers.json"), "utf8"));
 
 it.each(answers)("$state: $release $now", async ({ state, now, release, action, root, names = [] }) => {
-  const { objects, newest } = await readSaved([recordingFile(state)]);
+  const { objects, newest } = await readSaved({ filename: [recordingFile(state)] });
   const found = (await examine(objects, now ? Date.parse(now) : newest)).find(({ id }) => id === release);
   expect(action).toContain(found.remediation.action);
   expect(root).toContain(found.root?.name ?? null);

@@ -50,6 +50,7 @@ spec:
             - --sweep-interval={{ .Values.run.sweepInterval }}
             - --max-forced={{ .Values.run.maxForced }}
             - {{ printf "--allow-fetch=%s" (join "," .Values.run.allowFetch) | quote }}
+            - {{ printf "--allow-proxy=%s" (join "," .Values.run.allowProxy) | quote }}
             - --journal-size={{ $journal.sizeMiB }}
             - --webhook-format={{ .Values.run.webhook.format }}
             {{- end }}

@@ -29,10 +29,11 @@ rules:
   - { apiGroups: [tender.dev], resources: [healpolicies], verbs: [list] }
   - { apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, create, patch, delete] }
   - { apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get, list, create, patch, delete] }
-  - { apiGroups: [source.toolkit.fluxcd.io], resources: [helmcharts, helmrepositories], verbs: [get, list, create, patch, delete] }
-  - { apiGroups: [source.toolkit.fluxcd.io], resources: [ocirepositories, gitrepositories, buckets, externalartifacts], verbs: [get, patch] }
+  - { apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [get, list, create, patch, delete] }
+  - { apiGroups: [source.toolkit.fluxcd.io], resources: [helmcharts, helmrepositories, gitrepositories, ocirepositories], verbs: [get, list, create, patch, delete] }
+  - { apiGroups: [source.toolkit.fluxcd.io], resources: [buckets, externalartifacts], verbs: [get, patch] }
   - { apiGroups: [""], resources: [events], verbs: [get, list, create] }
-  # Kubeconfigs, and whether what valuesFrom names is there.
+  # Kubeconfigs, the Secrets that addons get, and whether what valuesFrom names is there.
   - { apiGroups: [""], resources: [secrets, configmaps], verbs: [get] }
   - { apiGroups: [""], resources: [namespaces], verbs: [get, list] }
   - { apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get, list] }
@@ -53,7 +54,7 @@ rules:
   - { apiGroups: [""], resources: [services/proxy], resourceNames: ["source-controller:80", "source-watcher:80"], verbs: [get] }
   {{- if eq .Values.mode "run" }}
   - { apiGroups: [apps], resources: [controllerrevisions], verbs: [watch] }
-  # Their metadata alone, to notice a changed kubeconfig at once.
+  # Their metadata alone, to notice a changed kubeconfig or a rotated Secret at once.
   - { apiGroups: [""], resources: [secrets], verbs: [list, watch] }
   {{- end }}
   {{- range .Values.rbac.extraRules }}

@@ -17,7 +17,8 @@ rules:
   {{- if ne .Values.mode "target" }}
   - { apiGroups: [tender.dev], resources: [blueprints, targetclusters, addons, healpolicies], verbs: [list, watch] }
   - { apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [list, watch] }
-  - { apiGroups: [source.toolkit.fluxcd.io], resources: [helmcharts, helmrepositories, ocirepositories], verbs: [list, watch] }
+  - { apiGroups: [source.toolkit.fluxcd.io], resources: [helmcharts, helmrepositories, ocirepositories, gitrepositories], verbs: [list, watch] }
+  - { apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [list, watch] }
   - { apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [list, watch] }
   - { apiGroups: [""], resources: [namespaces], verbs: [list, watch] }
   # To notice when Flux or Cluster API is installed.

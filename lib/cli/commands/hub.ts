@@ -94,7 +94,7 @@ async function eksEntry(cluster: string, ownRegion: string): Promise<string> {
 /** Tried first, since the functions could only report a wrong one in their logs. */
 async function kubeconfigEntry(name: string, flags: AddFlags): Promise<string> {
   const entry = flags.filename
-    ? ((await readFiles([flags.filename], 1))[0]?.text ?? "")
+    ? ((await readFiles({ filename: [flags.filename] }, 1))[0]?.text ?? "")
     : await chartsKubeconfig(flags);
   const client = new KubeClient(fixedConnection(accessOf(name, entry)));
   await client.list(kinds.targetCluster, { metadataOnly: true }).catch((error) => {

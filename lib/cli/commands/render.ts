@@ -1,20 +1,24 @@
 // `tender render`.
 
-import { Command } from "commander";
+import { Command, InvalidArgumentError } from "commander";
+import { kinds } from "../../api/kinds.ts";
 import { describe, fullName, type Manifest, refOf } from "../../api/object.ts";
 import { identityOf, sameRelease } from "../../flux/identity.ts";
-import { type ClusterPlan, planCluster } from "../../render/cluster-plan.ts";
+import { type ClusterPlan, type PlannedAddon, planCluster } from "../../render/cluster-plan.ts";
 import type { ClusterInput } from "../../render/entry.ts";
 import type { RenderedRelease } from "../../render/helm-release.ts";
+import { asksForVersion, kubernetesVersionOf } from "../../render/kubernetes-version.ts";
 import { selects } from "../../render/revision.ts";
 import { localRefusal } from "../../target/target.ts";
 import type { Mapping } from "../../util/data.ts";
 import { oneLine, shorten } from "../../util/strings.ts";
 import { printYaml } from "../../util/yaml.ts";
+import { ChartChecker, type ChartUse, sourcesAmong } from "../charts/checker.ts";
 import { leavesOf } from "../diff/leaves.ts";
-import { collect, outputOption, printData } from "../flags.ts";
+import { outputOption, printData } from "../flags.ts";
 import { type Definitions, definitionsOf } from "../input/definitions.ts";
-import { readObjects } from "../input/files.ts";
+import { type FileFlags, withFileFlags } from "../input/files.ts";
+import { readObjects } from "../input/objects.ts";
 import { table } from "../output/table.ts";
 
 export interface Rendering {
@@ -23,26 +27,48 @@ export interface Rendering {
   /** For the targets. */
   manifests: { cluster: string; addon: string; objects?: Manifest[]; url?: string }[];
   origins: { release: string; path: string; value: unknown; layer: string }[];
+  charts: ChartUse[];
   errors: string[];
   warnings: string[];
 }
 
+type Flags = FileFlags & {
+  namespace: string;
+  output?: string;
+  layers?: boolean;
+  charts?: boolean;
+  kubernetesVersion?: string;
+};
+
+function parseVersion(text: string): string {
+  if (!/^v?\d+\.\d+/.test(text)) throw new InvalidArgumentError("It must be like 1.33 or v1.33.4.");
+  return text;
+}
+
 export function renderCommand(): Command {
-  return new Command("render")
+  return withFileFlags(new Command("render"), "Blueprints and TargetClusters", { isRequired: true })
     .description("print the objects that these Blueprints and TargetClusters give, with no cluster")
-    .requiredOption(
-      "-f, --filename <path>",
-      "a file, a folder, or - for standard input; repeat it for several",
-      collect,
-    )
     .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
     .option("--layers", "show instead which layer set each value")
+    .option("--charts", "check each chart's version, values and kubeVersion with your helm")
+    .option("--kubernetes-version <version>", "the version of the clusters whose status gives none", parseVersion)
     .addOption(outputOption())
-    .action(async (flags: { filename: string[]; namespace: string; output?: string; layers?: boolean }) => {
-      const { objects, manifests, origins, errors, warnings } = renderFleet(
-        definitionsOf(await readObjects(flags.filename), flags.namespace),
+    .action(async (flags: Flags) => {
+      const given = (await readObjects(flags)).objects;
+      const { objects, manifests, origins, charts, errors, warnings } = renderFleet(
+        definitionsOf(given, flags.namespace),
+        flags.kubernetesVersion,
       );
       if (errors.length > 0) throw new AggregateError(errors);
+      const checker = flags.charts
+        ? new ChartChecker(
+            sourcesAmong(
+              given.map(({ object }) => object),
+              flags.namespace,
+            ),
+          )
+        : undefined;
+      await checker?.check(charts).finally(() => checker.close());
       for (const warning of warnings) console.error(`warning: ${oneLine(warning)}`);
       if (flags.layers)
         return void process.stdout.write(
@@ -60,8 +86,13 @@ export function renderCommand(): Command {
     });
 }
 
-function renderFleet(definitions: Definitions): Rendering {
-  const { blueprints, clusters } = definitions;
+function renderFleet(definitions: Definitions, version: string | undefined): Rendering {
+  const { blueprints } = definitions;
+  const clusters = definitions.clusters.map((each) => ({
+    ...each,
+    status: { kubernetesVersion: each.status?.kubernetesVersion ?? version },
+  }));
+  const charts: ChartUse[] = [];
   const objects = new Map<string, Manifest>();
   const errors = [
     ...(blueprints.length === 0 ? ["the files hold no Blueprint"] : []),
@@ -79,16 +110,31 @@ function renderFleet(definitions: Definitions): Rendering {
       ...[...errorsOf(cluster, plan), ...taken.map((id) => `${id} is also another cluster's: rename one`)].map(about),
     );
     manifests.push(
-      ...plan.addons.flatMap(({ name, manifest }) =>
-        manifest ? { cluster: fullName(cluster.metadata), addon: name, ...manifest.source } : [],
+      ...plan.addons.flatMap((addon) =>
+        targetPartsOf(addon).map((part) => ({ cluster: fullName(cluster.metadata), addon: addon.name, ...part })),
       ),
+    );
+    const use = { cluster: fullName(cluster.metadata), kubernetesVersion: kubernetesVersionOf(cluster) };
+    charts.push(
+      ...plan.addons.flatMap((addon) => (addon.rendered ? { ...use, addon: addon.name, ...addon.rendered } : [])),
     );
     origins.push(...rendered.flatMap(originsOf));
     warnings.push(...warningsOf(plan).map(about));
-    for (const object of rendered.flatMap(({ sources, release }) => [...sources, release]))
-      objects.set(describe(refOf(object)), object);
+    for (const object of plan.addons.flatMap(hubObjectsOf)) objects.set(describe(refOf(object)), object);
   }
-  return { objects: [...objects.values()], manifests, origins, errors, warnings };
+  return { objects: [...objects.values()], manifests, origins, charts, errors, warnings };
+}
+
+function hubObjectsOf({ rendered, kustomization }: PlannedAddon): Manifest[] {
+  return rendered ? [...rendered.sources, rendered.release] : kustomization ? [kustomization.object] : [];
+}
+
+/** A copy of a Secret shows where it comes from, and no data. */
+function targetPartsOf({ manifest, prerequisites }: PlannedAddon): { objects?: Manifest[]; url?: string }[] {
+  const { namespace = "", metadata, secrets = [] } = prerequisites ?? {};
+  const copies = secrets.map(({ name, from }) => ({ ...kinds.secret, metadata: { namespace, name }, from }));
+  const objects = [{ ...kinds.namespace, metadata: { name: namespace, ...metadata } }, ...copies];
+  return [...(prerequisites ? [{ objects }] : []), ...(manifest ? [manifest.source] : [])];
 }
 
 /** A list is replaced whole, and so is one value. */
@@ -125,6 +171,10 @@ function planOffline(cluster: ClusterInput, { blueprints, namespaceLabels }: Def
       createdAt: "",
       spec,
     }));
+  if (!kubernetesVersionOf(cluster) && assignments.some(({ spec }) => asksForVersion(spec)))
+    throw new Error(
+      `cluster ${fullName(cluster.metadata)}: its addons depend on its Kubernetes version: pass --kubernetes-version`,
+    );
   const defined = new Set(blueprints.flatMap(({ spec }) => spec.addons.map(({ name }) => name)));
   return planCluster(cluster, assignments, {
     defined,

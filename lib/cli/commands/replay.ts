@@ -108,7 +108,7 @@ async function* recordsFor(id: string | undefined, flags: Flags): AsyncGenerator
 }
 
 async function savedRecords(paths: readonly string[]): Promise<JournalRecord[]> {
-  return (await readFiles(paths, MAX_FILE_MIB)).flatMap(({ name, text }) => {
+  return (await readFiles({ filename: paths }, MAX_FILE_MIB)).flatMap(({ name, text }) => {
     try {
       return parseYaml(text).map(({ data }) => parseRecord(data));
     } catch (error) {

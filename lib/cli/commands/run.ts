@@ -14,6 +14,7 @@ import { WEBHOOK_FORMATS, type WebhookFormat } from "../../telemetry/alerts/noti
 import { webhookAt } from "../../telemetry/alerts/webhook.ts";
 import { Journal } from "../../telemetry/journal/journal.ts";
 import { causeOf } from "../../telemetry/log.ts";
+import { parseProxies, proxiesIn } from "../../util/proxy.ts";
 import { maxForcedOption, parseCount, parseDuration } from "../flags.ts";
 import { journalOption, storeAt } from "../journal-flags.ts";
 import { runService, type Service, type ServiceFlags, serviceCommand } from "../service.ts";
@@ -27,6 +28,7 @@ interface Flags extends ServiceFlags {
   pollInterval?: number;
   maxForced: number;
   allowFetch?: Network[];
+  allowProxy?: string[];
   journal: string;
   journalSize: number;
   webhookFormat: WebhookFormat;
@@ -53,10 +55,15 @@ export function runCommand(): Command {
     .addOption(
       new Option(
         "--allow-fetch <networks>",
-        "private addresses or CIDR ranges that manifests may be fetched from, comma-separated",
+        "private addresses, CIDR ranges or names that manifests may be fetched from, comma-separated",
       )
         .env("TENDER_ALLOW_FETCH")
         .argParser(parseNetworks),
+    )
+    .addOption(
+      new Option("--allow-proxy <urls>", "proxies that a target's kubeconfig may name, comma-separated")
+        .env("TENDER_ALLOW_PROXY")
+        .argParser(parseProxies),
     )
     .addOption(journalOption("a folder, s3://BUCKET, or off"))
     .addOption(new Option("--journal-size <MiB>", "how large the folder may grow").argParser(parseCount).default(256))
@@ -83,6 +90,8 @@ async function run(service: Service, flags: Flags): Promise<void> {
     pollIntervalMs: flags.pollInterval,
     maxForced: flags.maxForced,
     allowFetch: flags.allowFetch,
+    allowProxy: flags.allowProxy,
+    proxyFor: proxiesIn(process.env),
     clock: Date.now,
     eks: new Eks(),
     journal: flags.journal === "off" ? undefined : new Journal(storeAt(flags.journal, flags.journalSize), service),

@@ -1,4 +1,5 @@
 // `tender status`.
+
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
@@ -24,11 +25,13 @@ import {
   withScopeFlags,
 } from "../flags.ts";
 import { fleetOf, type HubObjects, printFleet } from "../output/fleet.ts";
+import { printVersions, versionsOf } from "../output/versions.ts";
 
 const REDRAW_MS = 250;
 
 interface Flags extends ScopeFlags, HubsFlags {
   watch?: boolean;
+  versions?: boolean;
   output?: string;
 }
 
@@ -36,7 +39,8 @@ export function statusCommand(): Command {
   return withScopeFlags(withHubsFlags(new Command("status")), "clusters")
     .description("show clusters by addons, and why any is not Available")
     .option("-w, --watch", "keep showing changes")
-    .addOption(outputOption())
+    .option("--versions", "show instead each addon's versions, with their counts of clusters")
+    .addOption(outputOption("wide"))
     .action(async (flags: Flags) => {
       const hubs = openHubs(flags);
       await Promise.all(hubs.map(requireInstalled));
@@ -49,10 +53,17 @@ export function statusCommand(): Command {
 
 function format(objects: readonly HubObjects[], hubs: readonly Hub[], flags: Flags): string {
   const fleet = fleetOf(objects);
-  if (flags.output) return printData(flags.output, fleet).trimEnd();
+  const versions = flags.versions ? versionsOf(fleet) : undefined;
+  if (flags.output && flags.output !== "wide")
+    return printData(flags.output, versions ? { versions } : fleet).trimEnd();
+  if (versions?.length) return printVersions(versions);
   const namespaces = [...new Set(hubs.flatMap((hub) => namespaceOf(flags, hub) ?? []))].join(" or ");
   const where = namespaces ? `namespace ${oneLine(namespaces)}. Try another -n, or -A for all` : "any namespace";
-  return printFleet(fleet, `No TargetClusters ${flags.selector ? "with those labels " : ""}in ${where}.`);
+  return printFleet(
+    fleet,
+    `No TargetClusters ${flags.selector ? "with those labels " : ""}in ${where}.`,
+    flags.output === "wide",
+  );
 }
 
 async function read(hub: Hub, flags: Flags): Promise<HubObjects> {
@@ -81,7 +92,7 @@ async function watch(hubs: readonly Hub[], flags: Flags, signal: AbortSignal): P
   }));
 
   const show =
-    process.stdout.isTTY && !flags.output
+    process.stdout.isTTY && (flags.output ?? "wide") === "wide"
       ? logUpdate
       : (text: string): void => console.log(`${text}\n${flags.output === "yaml" ? "---" : ""}`);
   let shown = "";

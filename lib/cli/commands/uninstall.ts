@@ -15,6 +15,7 @@ import { upstreamOf } from "../../flux/source-state.ts";
 import { FLUX_FINALIZER, type HelmRelease, type Source } from "../../flux/types.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/reader.ts";
+import { PINNABLE_KINDS } from "../../render/kustomization.ts";
 import { count } from "../../util/strings.ts";
 import { type ClusterFlags, openHub, withClusterFlags } from "../flags.ts";
 import { withProgress } from "../output/progress.ts";
@@ -29,7 +30,7 @@ export function uninstallCommand(): Command {
     .option("--yes", "do not ask first")
     .action(async (flags: ClusterFlags & { yes?: boolean }) => {
       const { client, context } = openHub(flags);
-      const releases = await listOf(client, kinds.helmRelease, RELEASES);
+      const releases = await releasesOf(client);
       if (!flags.yes)
         await confirm(
           `This deletes every Blueprint and TargetCluster on ${context}, and orphans ${count(releases.length, "release")}.`,
@@ -55,7 +56,7 @@ async function uninstall(client: KubeClient): Promise<void> {
   for (const crd of crds()) await client.delete(refOf(crd));
   await pRetry(
     async () => {
-      await forEach(await listOf(client, kinds.helmRelease, RELEASES), (release) => orphan(client, release));
+      await forEach(await releasesOf(client), (release) => orphan(client, release));
       await forEach(await listOf(client, kinds.targetCluster), (cluster) =>
         dropFinalizer(client, cluster, FINALIZERS.cluster),
       );
@@ -65,7 +66,7 @@ async function uninstall(client: KubeClient): Promise<void> {
       const remaining = await Promise.all(crds().map((crd) => client.get(refOf(crd), { metadataOnly: true })));
       const [left] = [
         ...remaining.flatMap((crd) => (crd ? { ...crd, ...kinds.crd } : [])),
-        ...(await listOf(client, kinds.helmRelease, RELEASES)),
+        ...(await releasesOf(client)),
       ];
       if (left) throw new Error(`${describe(refOf(left))} is still there: see its finalizers, and run this again`);
     },
@@ -75,16 +76,28 @@ async function uninstall(client: KubeClient): Promise<void> {
   for (const manifest of guard()) await client.delete(refOf(manifest));
 
   // A source that someone else's release has come to use stays.
-  const named = new Set(sourcesNamedBy(await client.list<HelmRelease>(kinds.helmRelease)));
+  const users = await Promise.all(
+    [kinds.helmRelease, kinds.kustomization].map((kind) => client.list<HelmRelease>(kind)),
+  );
+  const named = new Set(sourcesNamedBy(users.flat()));
   const isSpare = (object: KubeObject): boolean => !named.has(describe(refOf(object)));
   const remove = (object: KubeObject): Promise<void> => client.delete(refOf(object));
   const charts = await client.list<Source>(kinds.helmChart);
   const spare = charts.filter((chart) => chart.metadata.labels?.[LABELS.shared] && isSpare(chart));
   for (const upstream of charts.filter((chart) => !spare.includes(chart)).flatMap((chart) => upstreamOf(chart) ?? []))
     named.add(describe(upstream));
-  await forEach([...spare, ...(await listOf(client, kinds.helmRepository, LABELS.shared)).filter(isSpare)], remove);
+  const others = await Promise.all(
+    [kinds.helmRepository, ...PINNABLE_KINDS].map((kind) => listOf(client, kind, LABELS.shared)),
+  );
+  await forEach([...spare, ...others.flat().filter(isSpare)], remove);
   await forEach(await listOf(client, kinds.controllerRevision, `${OWN},${LABELS.blueprint}`), remove);
   await forEach(await client.list(kinds.configMap, { namespace: SYSTEM_NAMESPACE, labelSelector: OWN }), remove);
+}
+
+async function releasesOf(client: KubeClient): Promise<KubeObject[]> {
+  return (
+    await Promise.all([kinds.helmRelease, kinds.kustomization].map((kind) => listOf(client, kind, RELEASES)))
+  ).flat();
 }
 
 async function orphan(client: KubeClient, release: KubeObject): Promise<void> {

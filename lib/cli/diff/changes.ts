@@ -1,9 +1,9 @@
 // What one cluster's reconciler would come to, by its own assessments.
 
-import { describe, type Manifest, refOf } from "../../api/object.ts";
+import { isDeepStrictEqual } from "node:util";
+import { fullName } from "../../api/object.ts";
 import { traitsOf } from "../../api/reasons.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
-import { specAfterAdoption } from "../../controllers/cluster/addons/adoption.ts";
 import { assessAddons } from "../../controllers/cluster/addons/assess.ts";
 import type { Assessment } from "../../controllers/cluster/addons/assessment.ts";
 import { type Inputs, readInputs } from "../../controllers/cluster/inputs.ts";
@@ -12,11 +12,10 @@ import type { AddonView, ClusterSnapshot } from "../../controllers/cluster/snaps
 import type { Clients } from "../../engine/contract/reconciler.ts";
 import type { HelmRelease } from "../../flux/types.ts";
 import type { PlannedAddon } from "../../render/cluster-plan.ts";
-import { withActionSettings } from "../../render/helm-actions.ts";
-import type { RenderedRelease } from "../../render/helm-release.ts";
-import { appliedPart } from "../../target/field-ownership.ts";
-import type { Mapping } from "../../util/data.ts";
-import { type FieldChange, fieldChanges } from "./fields.ts";
+import { kubernetesVersionOf } from "../../render/kubernetes-version.ts";
+import type { ChartUse } from "../charts/checker.ts";
+import { chartOf, detailOf, prerequisiteChanges } from "./details.ts";
+import type { FieldChange } from "./fields.ts";
 
 export interface Change {
   addon: string;
@@ -26,6 +25,8 @@ export interface Change {
   /** Such as "1.18.1 → 1.18.2", or why it is blocked. */
   summary: string;
   fields: FieldChange[];
+  /** For `--charts`. It holds values, so it is never printed. */
+  chart?: { use: ChartUse; before?: HelmRelease };
 }
 
 /** `observed` reads the hub as it is, and `after` as it would be. `before` is the cluster as it is, if it exists. */
@@ -38,28 +39,47 @@ export async function changesOn(
   const inputs = await readInputs(clients.after, cluster);
   const { snapshot } = await observeFrom(clients.after, inputs, now, { isPreview: true });
   const needsEarlier = snapshot.addons.some(
-    ({ desired, observed }) => desired?.manifest || (observed && !observed.chartVersion),
+    ({ desired, observed, prerequisites }) =>
+      desired?.manifest || prerequisites || (observed && !observed.chartVersion),
   );
   const earlier = before && needsEarlier ? await readInputs(clients.observed, before) : undefined;
   const assessments = assessAddons({ snapshot: inDueCourse(snapshot, inputs), now, writeErrors: {} });
   return [
-    ...assessments.flatMap((assessment): Change[] => {
-      const { addon } = assessment;
-      const kind = addon.desired ? desiredKind(assessment) : leavingKind(assessment);
-      if (!kind) return [];
-      const detail = ["update", "install", "rename", "adopt"].includes(kind.change)
-        ? detailOf(addon, inputs, earlier)
-        : { summary: "", fields: [] };
-      return [{ addon: addon.name, ...detail, ...kind }];
-    }),
+    ...assessments.flatMap((assessment) => changeOf(assessment, inputs, earlier) ?? []),
     ...snapshot.conflicts.map(
       ({ addon, message }): Change => ({ addon, change: "blocked", summary: message, fields: [] }),
     ),
   ];
 }
 
-function chartOf(planned: PlannedAddon | undefined): { chart?: string; version?: string } {
-  return planned?.rendered?.sources.at(-1)?.spec ?? {};
+function changeOf(assessment: Assessment, inputs: Inputs, earlier: Inputs | undefined): Change | undefined {
+  const { addon } = assessment;
+  const { name, desired } = addon;
+  const [former, planned] = [earlier, inputs].map((each) => each?.plan.addons.find((other) => other.name === name));
+  // The command may lack the network or the --allow-fetch that Tender has.
+  const isUnfetched =
+    desired?.manifest?.failure?.isInvalid === false &&
+    addon.installed &&
+    isDeepStrictEqual(former?.manifest, planned?.manifest);
+  const prerequisites = desired && !desired.problem ? prerequisiteChanges(name, inputs, earlier) : [];
+  const own = desired ? (isUnfetched ? undefined : desiredKind(assessment)) : leavingKind(assessment);
+  if (!own)
+    return prerequisites.length > 0 ? { addon: name, change: "update", summary: "", fields: prerequisites } : undefined;
+  if (!["update", "install", "rename", "adopt"].includes(own.change))
+    return { addon: name, summary: "", fields: [], ...own };
+  const { summary, fields } = detailOf(addon, inputs, earlier);
+  return { addon: name, summary, fields: [...fields, ...prerequisites], ...own, chart: chartUseOf(planned, inputs) };
+}
+
+function chartUseOf(planned: PlannedAddon | undefined, { cluster, existingAddons }: Inputs): Change["chart"] {
+  if (!planned?.rendered) return undefined;
+  const { release, foreign } = existingAddons.find(({ name }) => name === planned.name) ?? {};
+  const use = {
+    cluster: fullName(cluster.metadata),
+    addon: planned.name,
+    kubernetesVersion: kubernetesVersionOf(cluster),
+  };
+  return { use: { ...use, ...planned.rendered }, before: release ?? foreign };
 }
 
 /** The snapshot once every wait that ends by itself is over: gates are open, charts fetched, dependencies up. */
@@ -76,7 +96,7 @@ function inDueCourse(snapshot: ClusterSnapshot, { plan }: Inputs): ClusterSnapsh
       ...desired.release,
       chart: { ...desired.release.chart, fetched: true, chartName },
     };
-    return { ...addon, desired: { ...desired, needs: [], release } };
+    return { ...addon, prerequisites: undefined, desired: { ...desired, needs: [], release } };
   });
   return {
     ...snapshot,
@@ -115,59 +135,4 @@ function leavingKind({ addon, held, phase, reason, isGone }: Assessment): Kind |
   if (addon.orphans) return { change: "orphan", held: !!held };
   // A manifest with nothing to delete has handed its objects to another.
   return isGone ? undefined : { change: "uninstall", held: !!held };
-}
-
-function detailOf(
-  { name, observed }: AddonView,
-  { plan, existingAddons }: Inputs,
-  earlier: Inputs | undefined,
-): Pick<Change, "summary" | "fields"> {
-  const planned = plan.addons.find((each) => each.name === name);
-  const former = earlier?.plan.addons.find((each) => each.name === name);
-  if (planned?.manifest) return manifestDetail(former?.manifest?.source, planned.manifest.source);
-  const { version } = chartOf(planned);
-  const { release, foreign } = existingAddons.find((each) => each.name === name) ?? {};
-  const desired = planned?.rendered?.release;
-  const isSameChart = !!observed && !!planned?.rendered && observed.chartRef === describe(planned.rendered.chart);
-  const summary = isSameChart
-    ? ""
-    : [observed && (observed.chartVersion ?? chartOf(former).version ?? "?"), version ?? planned?.rendered?.chart.name]
-        .filter(Boolean)
-        .join(" → ");
-  if (!desired || !observed) return { summary, fields: [] };
-  const visible = ({ chartRef: _chart, ...spec }: Mapping): Mapping => spec;
-  const [from, to] = foreign
-    ? [foreign.spec, specAfterAdoption(foreign, desired)]
-    : [release && appliedPart(release).spec, specAfterUpdate(release, desired, version)];
-  return { summary, fields: fieldChanges(visible({ ...(from as Mapping) }), visible({ ...to })) };
-}
-
-/** A preview fetches no chart, so it takes the chart to need the waits that its release has now. */
-function specAfterUpdate(
-  live: HelmRelease | undefined,
-  desired: RenderedRelease["release"],
-  version: string | undefined,
-): object {
-  const hooks = (["install", "upgrade"] as const).flatMap((action) =>
-    live?.spec[action]?.disableWait ? [] : `post-${action}`,
-  );
-  return withActionSettings(desired, { contents: { hooks, crds: [] }, version, live }).spec;
-}
-
-type ManifestSource = NonNullable<PlannedAddon["manifest"]>["source"];
-
-function manifestDetail(before: ManifestSource | undefined, after: ManifestSource): Pick<Change, "summary" | "fields"> {
-  if (!before) return { summary: "", fields: [] };
-  if (before.url !== undefined || after.url !== undefined) {
-    const [from, to] = [before, after].map((source) => (source.url === undefined ? { objects: "inline" } : source));
-    return { summary: "what its URL serves", fields: fieldChanges(from, to) };
-  }
-  const byName = (objects: Manifest[]): Map<string, Manifest> =>
-    new Map(objects.map((object) => [describe(refOf(object)), object]));
-  const [from, to] = [byName(before.objects), byName(after.objects)];
-  const fields = [...new Set([...from.keys(), ...to.keys()])].flatMap((name): FieldChange[] => {
-    if (from.has(name) && to.has(name)) return fieldChanges(from.get(name), to.get(name), `${name}: `);
-    return [from.has(name) ? { path: name, from: "the whole object" } : { path: name, to: "the whole object" }];
-  });
-  return { summary: "", fields };
 }

@@ -1,6 +1,7 @@
 // Lists the fields that differ between two objects, with secrets masked.
 
 import { isDeepStrictEqual } from "node:util";
+import { describe, type Manifest, refOf } from "../../api/object.ts";
 import { isMapping } from "../../util/data.ts";
 import { looksSecret } from "../../util/secrets.ts";
 import { shorten } from "../../util/strings.ts";
@@ -43,4 +44,23 @@ export function fieldChanges(before: unknown, after: unknown, prefix = ""): Fiel
   return [...new Set([...(from?.keys() ?? []), ...(to?.keys() ?? [])])]
     .filter((path) => !isDeepStrictEqual(from?.get(path), to?.get(path)))
     .map((path) => ({ path: prefix + path, from: text(shownFrom, path), to: text(shownTo, path) }));
+}
+
+/** Objects are matched by kind and name. One that comes or goes is one change. */
+export function objectChanges(before: readonly Manifest[], after: readonly Manifest[]): FieldChange[] {
+  const byName = (objects: readonly Manifest[]): Map<string, Manifest> =>
+    new Map(objects.map((object) => [describe(refOf(object)), object]));
+  const [from, to] = [byName(before), byName(after)];
+  return [...new Set([...from.keys(), ...to.keys()])].flatMap((name): FieldChange[] => {
+    if (from.has(name) && to.has(name)) return fieldChanges(from.get(name), to.get(name), `${name}: `);
+    return [from.has(name) ? { path: name, from: "the whole object" } : { path: name, to: "the whole object" }];
+  });
+}
+
+/** The text, without any string of the data that would be masked. */
+export function withoutSecretsOf(data: unknown, text: string): string {
+  const shown = new Map(leavesOf(masked(data)));
+  return leavesOf(data)
+    .filter(([path, value]) => shown.get(path) === MASK && typeof value === "string" && value.length > 3)
+    .reduce((sofar, [, value]) => sofar.replaceAll(value as string, MASK), text);
 }

@@ -12,6 +12,7 @@ import { timestamp } from "../../engine/contract/status.ts";
 import { listedReader } from "../../kube/listed-reader.ts";
 import type { Mapping } from "../../util/data.ts";
 import { compareText } from "../../util/strings.ts";
+import type { ChartChecker } from "../charts/checker.ts";
 import { type Change, changesOn } from "./changes.ts";
 import type { FieldChange } from "./fields.ts";
 import { type Order, orderOf } from "./order.ts";
@@ -35,13 +36,21 @@ export interface Given {
   spec: unknown;
 }
 
+/** `objects` are the changes in what its chart renders, on the first of the clusters. */
+export type Group = Change & { clusters: string[]; objects?: FieldChange[] };
+
 export interface Preview {
   /** Clusters that get the same change are one group. */
-  groups: (Change & { clusters: string[] })[];
+  groups: Group[];
   orders: Order[];
 }
 
-export async function preview(live: Clients, given: readonly Given[], now: number): Promise<Preview> {
+export async function preview(
+  live: Clients,
+  given: readonly Given[],
+  now: number,
+  charts?: ChartChecker,
+): Promise<Preview> {
   // A Blueprint concerns most of what a namespace holds, and a cluster very little of it.
   const isWide = given.some(({ kind }) => kind === kinds.blueprint.kind);
   const observed = isWide ? { ...live, hub: listedReader(live.hub, LISTED), liveHub: live.hub } : live;
@@ -89,7 +98,13 @@ export async function preview(live: Clients, given: readonly Given[], now: numbe
       : [];
     return found.map((change) => ({ ...change, clusters: [fullName(ref)] }));
   });
-  const groups = grouped(changes.flat());
+  await charts?.check(changes.flat().flatMap(({ chart }) => chart?.use ?? []));
+  const groups = await Promise.all(
+    grouped(changes.flat()).map(async ({ chart, ...group }) => ({
+      ...group,
+      objects: chart && (await charts?.changes(chart.use, chart.before)),
+    })),
+  );
   return { groups, orders: edited.flatMap((snapshot) => orderOf(snapshot, groups)) };
 }
 

@@ -9,7 +9,7 @@ import { formatProblem, type Problem, schemaProblems } from "../../api/problem.t
 import { type TargetClusterSpec, targetClusterSpec } from "../../api/target-cluster.ts";
 import { validateBlueprint } from "../../render/validate.ts";
 import { isMapping } from "../../util/data.ts";
-import type { FileObject } from "./files.ts";
+import type { FileObject } from "./objects.ts";
 
 export interface Definition<Spec> {
   kind: string;
@@ -19,6 +19,7 @@ export interface Definition<Spec> {
     creationTimestamp?: string;
   };
   spec: Spec;
+  status?: { kubernetesVersion?: string };
 }
 
 export interface Definitions {

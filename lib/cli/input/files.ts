@@ -1,70 +1,76 @@
-// Kubernetes objects from files, as `kubectl -f` takes them.
+// Finds and reads files as `kubectl -f` does.
 import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import type { Path } from "../../api/problem.ts";
-import { isMapping, type Mapping } from "../../util/data.ts";
-import { messageOf } from "../../util/strings.ts";
-import { parseYaml, type YamlDocument } from "../../util/yaml.ts";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import type { Command } from "commander";
+import pLimit from "p-limit";
+import { isMapping } from "../../util/data.ts";
+import { compareText, messageOf, oneLine, someOf } from "../../util/strings.ts";
+import { collect } from "../flags.ts";
 
-const MAX_FILE_MIB = 64;
+const PARALLEL_READS = 32;
 
-export interface FileObject {
-  object: Mapping & { apiVersion: string; kind: string };
-  /** "file:line" of the field at this path. */
-  placeOf(path: Path): string;
+export interface FileFlags {
+  filename: readonly string[];
+  recursive?: boolean;
 }
 
 export interface FileText {
   name: string;
   text: string;
+  /** The user named its folder, which may hold files of any other purpose. */
+  isInFolder: boolean;
 }
 
-/** Each path is a file, a folder of files, or "-" for standard input. */
-export async function readFiles(paths: readonly string[], maxMib: number): Promise<FileText[]> {
-  const files = (await Promise.all(paths.map(filesAt))).flat();
-  return Promise.all(
-    files.map(async (file) => {
-      const name = file === "-" ? "standard input" : file;
-      return {
-        name,
-        text: await readText(file, maxMib).catch((error) => Promise.reject(new Error(`${name}: ${messageOf(error)}`))),
-      };
-    }),
+export function withFileFlags(command: Command, what: string, { isRequired = false } = {}): Command {
+  const description = `${what}: a file, a folder, or - for standard input; repeat it for several`;
+  return command[isRequired ? "requiredOption" : "option"]("-f, --filename <path>", description, collect).option(
+    "-R, --recursive",
+    "read the subfolders of each folder too",
   );
 }
 
-export async function readObjects(paths: readonly string[]): Promise<FileObject[]> {
-  return (await readFiles(paths, MAX_FILE_MIB)).flatMap(objectsIn);
+export function saySkipped(names: readonly string[], why: string): void {
+  if (names.length > 0) console.error(oneLine(`Skipped ${someOf([...new Set(names)], 8)}: ${why}.`));
 }
 
-async function filesAt(path: string): Promise<string[]> {
-  if (path === "-" || !(await stat(path)).isDirectory()) return [path];
-  const names = (await readdir(path)).filter((name) => /\.(ya?ml|json)$/.test(name));
-  return names.sort().map((name) => join(path, name));
+/** Whether a document is plainly no Kubernetes object, as a values file or a kustomization.yaml is not. */
+export function isOtherDocument(data: unknown): boolean {
+  if (!isMapping(data)) return true;
+  return (
+    String(data.apiVersion).startsWith("kustomize.config.k8s.io/") ||
+    !(data.metadata || data.items) ||
+    !(data.kind || data.apiVersion)
+  );
 }
 
-function documentsIn({ name, text }: FileText): YamlDocument[] {
-  try {
-    return parseYaml(text);
-  } catch (error) {
-    throw new Error(`${name}: ${messageOf(error)}`);
+export async function readFiles({ filename, recursive = false }: FileFlags, maxMib: number): Promise<FileText[]> {
+  const subfolders: string[] = [];
+  async function filesIn(folder: string): Promise<string[]> {
+    const entries = (await readdir(folder, { withFileTypes: true })).sort((a, b) => compareText(a.name, b.name));
+    const paths = (isFolder: boolean): string[] =>
+      entries
+        .filter((entry) => entry.isDirectory() === isFolder && entry.name !== ".git")
+        .map(({ name }) => join(folder, name));
+    if (!recursive) subfolders.push(...paths(true));
+    const below = recursive ? await Promise.all(paths(true).map(filesIn)) : [];
+    return [...paths(false).filter((path) => /\.(ya?ml|json)$/.test(path)), ...below.flat()];
   }
-}
-
-function objectsIn(file: FileText): FileObject[] {
-  const { name } = file;
-  return documentsIn(file).flatMap(({ data, lineOf }) => {
-    const objectsAt = (value: unknown, at: Path): FileObject[] => {
-      const placeOf = (path: Path): string => `${name}:${lineOf([...at, ...path])}`;
-      if (!isMapping(value) || typeof value.apiVersion !== "string" || typeof value.kind !== "string") {
-        throw new Error(`${placeOf([])}: not a Kubernetes object: it needs apiVersion and kind`);
-      }
-      if (!value.kind.endsWith("List") || !Array.isArray(value.items))
-        return [{ object: value as FileObject["object"], placeOf }];
-      return value.items.flatMap((item, index) => objectsAt(item, [...at, "items", index]));
-    };
-    return objectsAt(data, []);
+  const files = await Promise.all(
+    filename.map(async (path) =>
+      path !== "-" && (await stat(path)).isDirectory()
+        ? (await filesIn(path)).map((file) => ({ file, isInFolder: true }))
+        : { file: path, isInFolder: false },
+    ),
+  );
+  saySkipped(subfolders, "pass -R to read subfolders");
+  return pLimit(PARALLEL_READS).map(files.flat(), async ({ file, isInFolder }) => {
+    const name = file === "-" ? "standard input" : file;
+    const text = await readText(file, maxMib).catch((error) =>
+      Promise.reject(new Error(`${name}: ${messageOf(error)}`)),
+    );
+    return { name, text, isInFolder };
   });
 }
 
@@ -76,9 +82,10 @@ async function readText(file: string, maxMib: number): Promise<string> {
     if (size > maxMib * 2 ** 20) throw new Error(`it is larger than ${maxMib} MiB`);
     chunks.push(chunk);
   }
+  const bytes = Buffer.concat(chunks);
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+    return new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw new Error("it is not UTF-8 text: save it as UTF-8");
+    throw new Error("it is not UTF-8 or UTF-16 text: save it as UTF-8");
   }
 }

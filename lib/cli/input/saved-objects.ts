@@ -1,4 +1,5 @@
 // The output of `kubectl get -o yaml` or `-o json`, read back.
+
 import { CORE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
 import * as z from "zod";
 import { dnsLabel, objectName } from "../../api/fields.ts";
@@ -7,7 +8,7 @@ import { describe, groupOf, type KubeObject } from "../../api/object.ts";
 import { formatProblem, schemaProblems } from "../../api/problem.ts";
 import { isMapping } from "../../util/data.ts";
 import { messageOf } from "../../util/strings.ts";
-import { readFiles } from "./files.ts";
+import { type FileFlags, readFiles } from "./files.ts";
 
 const MAX_SAVED_MIB = 256;
 
@@ -79,8 +80,8 @@ export interface Saved {
   newest: number;
 }
 
-export async function readSaved(paths: readonly string[]): Promise<Saved> {
-  const objects = (await readFiles(paths, MAX_SAVED_MIB)).flatMap(({ name, text }) => {
+export async function readSaved(flags: FileFlags): Promise<Saved> {
+  const objects = (await readFiles(flags, MAX_SAVED_MIB)).flatMap(({ name, text }) => {
     try {
       return loadAll(text, undefined, { schema }).flatMap((document, index) =>
         objectsIn(document, `document ${index + 1}`),

@@ -23,6 +23,7 @@ type Row = PhaseStatus & { context: string; namespace: string; name: string };
 export interface Fleet {
   blueprints: (Row & Pick<Partial<BlueprintStatus>, "ready" | "revision" | "rollout"> & { rollback?: string })[];
   clusters: (Row & {
+    kubernetesVersion?: string;
     causes: Cause[];
     /** What it still has to prove in each rollout that it is in. */
     proofs: (Pick<Proof, "state" | "message"> & { blueprint: string })[];
@@ -58,6 +59,7 @@ export function fleetOf(hubs: readonly HubObjects[]): Fleet {
     }
     return clusters.map((cluster) => ({
       ...rowOf(context, cluster),
+      kubernetesVersion: cluster.status?.kubernetesVersion,
       causes: cluster.status?.causes ?? [],
       proofs: (cluster.status?.blueprints ?? []).flatMap(({ name, proof }) =>
         proof?.state === "Proving" || proof?.state === "Waiting"
@@ -79,7 +81,7 @@ export function fleetOf(hubs: readonly HubObjects[]): Fleet {
   return { blueprints: blueprints.sort(byName), clusters: clusters.sort(byName) };
 }
 
-export function printFleet({ blueprints, clusters }: Fleet, whenEmpty = ""): string {
+export function printFleet({ blueprints, clusters }: Fleet, whenEmpty = "", isWide = false): string {
   const all = [...blueprints, ...clusters];
   const varies = (part: "context" | "namespace"): boolean => new Set(all.map((row) => row[part])).size > 1;
   const parts = (["context", "namespace"] as const).filter(varies);
@@ -90,9 +92,12 @@ export function printFleet({ blueprints, clusters }: Fleet, whenEmpty = ""): str
   const grid = clusters.map((cluster) => [
     label(cluster),
     painted(cluster.phase),
+    ...(isWide ? [oneLine(cluster.kubernetesVersion ?? "-")] : []),
     ...names
       .map((name) => cluster.addons.find((addon) => addon.name === name))
-      .map((addon) => (addon ? painted(addon.phase) : "-")),
+      .map((addon) =>
+        addon ? `${painted(addon.phase)}${isWide && addon.version ? ` ${oneLine(addon.version)}` : ""}` : "-",
+      ),
   ]);
   const troubles = clusters
     .filter(({ phase }) => phase !== "Available")
@@ -121,7 +126,9 @@ export function printFleet({ blueprints, clusters }: Fleet, whenEmpty = ""): str
     cluster.proofs.map(({ blueprint, message }) => oneLine(`  ${label(cluster)} (${blueprint}): ${message}`)),
   );
   const sections = [
-    grid.length > 0 ? table([["CLUSTER", "PHASE", ...names.map(oneLine)], ...grid]) : whenEmpty,
+    grid.length > 0
+      ? table([["CLUSTER", "PHASE", ...(isWide ? ["KUBERNETES"] : []), ...names.map(oneLine)], ...grid])
+      : whenEmpty,
     troubles.join("\n"),
     [...summaries, ...rollouts, ...rollbacks].join("\n"),
     proofs.length > 0 ? ["Still to prove:", ...proofs.map((line) => `  ${line}`)].join("\n") : "",

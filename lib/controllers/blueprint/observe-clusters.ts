@@ -1,4 +1,5 @@
 // Reads a Blueprint's clusters, and works out what the desired revision would change on each.
+
 import { kinds } from "../../api/kinds.ts";
 import { admissionAnnotation, assignmentAnnotation, grantAnnotation, SYSTEM_NAMESPACE } from "../../api/names.ts";
 import { fullName, type Named, versionOf } from "../../api/object.ts";
@@ -9,6 +10,7 @@ import { windowProblems } from "../../api/windows.ts";
 import type { CacheSpec, Caches } from "../../engine/contract/caches.ts";
 import type { Reader } from "../../kube/reader.ts";
 import { type AddonChanges, changeFinder } from "../../render/changes.ts";
+import { kubernetesVersionOf } from "../../render/kubernetes-version.ts";
 import { type Selectors, selects } from "../../render/revision.ts";
 import { digest } from "../../util/digest.ts";
 import { compareText } from "../../util/strings.ts";
@@ -91,7 +93,8 @@ export function withChanges(
   { key, desired, revisions, caches }: ChangeContext,
 ): ClusterView[] {
   const finders = new Map<string, { id: string; find: ReturnType<typeof changeFinder> }>();
-  function changesOn({ metadata, spec }: TargetCluster, from: string | undefined, to: DesiredRevision): AddonChanges {
+  function changesOn(cluster: TargetCluster, from: string | undefined, to: DesiredRevision): AddonChanges {
+    const { metadata, spec } = cluster;
     const pair = `${from} ${to.name}`;
     const before = finders.has(pair) ? undefined : revisions.named(from);
     const finder = finders.get(pair) ?? {
@@ -99,8 +102,11 @@ export function withChanges(
       find: lazyFinder(key, before, to),
     };
     finders.set(pair, finder);
-    const id = digest([finder.id, metadata.namespace, metadata.name, metadata.labels, spec], 32);
-    const changes = caches.of(CHANGES).get(id) ?? finder.find({ metadata, spec });
+    const id = digest(
+      [finder.id, metadata.namespace, metadata.name, metadata.labels, spec, kubernetesVersionOf(cluster)],
+      32,
+    );
+    const changes = caches.of(CHANGES).get(id) ?? finder.find(cluster);
     caches.of(CHANGES).set(id, changes);
     return changes;
   }

@@ -16,6 +16,7 @@ import { baseline, parseAdmission } from "../../api/trial.ts";
 import type { CacheSpec } from "../../engine/contract/caches.ts";
 import type { Clients } from "../../engine/contract/reconciler.ts";
 import { type Assignment, isOn } from "../../render/cluster-plan.ts";
+import { asksForVersion, kubernetesVersionOf } from "../../render/kubernetes-version.ts";
 import { withTextsParsed } from "../../render/parsed-spec.ts";
 import { type ControllerRevision, pinsOf, rollbackPinOf, selects, specOf } from "../../render/revision.ts";
 import { parseStored } from "../../util/data.ts";
@@ -27,18 +28,30 @@ export interface Assignments {
   assigned: (Assignment & AssignedRevision & { isRolledBack: boolean })[];
   /** Assigned revisions that do not exist or cannot be trusted. */
   missing: AssignedRevision[];
+  /** Whether one of its revisions depends on the cluster's version. */
+  asksForVersion: boolean;
+  /** Those that are left out of `assigned` until the cluster's version is known. */
+  awaitingVersion: AssignedRevision[];
   defined: Set<string>;
   expected: Set<string>;
   joining: Set<string>;
 }
 
+/** Whether all that the cluster should have is known. */
+export function isComplete({ missing, awaitingVersion }: Assignments): boolean {
+  return missing.length + awaitingVersion.length === 0;
+}
+
 /** A revision's spec never changes, and all its clusters render from it at every reconcile. */
-const PARSED_SPECS: CacheSpec<{ spec?: BlueprintSpec }, { stored: ControllerRevision; blueprint: Named }> = {
+const PARSED_SPECS: CacheSpec<
+  { spec?: BlueprintSpec; asksForVersion?: boolean },
+  { stored: ControllerRevision; blueprint: Named }
+> = {
   maxSize: 16 * 2 ** 20,
   memoMethod(_id, _stale, { context: { stored, blueprint }, options }) {
     options.size = JSON.stringify(stored).length;
     const spec = specOf(stored, blueprint);
-    return { spec: spec && withTextsParsed(spec) };
+    return { spec: spec && withTextsParsed(spec), asksForVersion: spec && asksForVersion(spec) };
   },
 };
 
@@ -79,11 +92,10 @@ export async function readAssignments(
         revision,
         suspended: suspend,
         createdAt: metadata.creationTimestamp,
-        spec:
-          stored &&
+        ...(stored &&
           caches
             .of(PARSED_SPECS)
-            .memo(`${fullName(blueprint)} ${revision} ${stored.metadata.uid}`, { context: { stored, blueprint } }).spec,
+            .memo(`${fullName(blueprint)} ${revision} ${stored.metadata.uid}`, { context: { stored, blueprint } })),
         version: stored && versionOf(stored),
         pins: pinsOf(stored),
         trial: trialOf(object, cluster),
@@ -94,13 +106,15 @@ export async function readAssignments(
   const selecting = blueprints.filter(({ metadata, spec }) => selects(metadata.namespace, spec, candidate));
   const isSelecting = (blueprint: Named): boolean =>
     selecting.some(({ metadata }) => fullName(metadata) === fullName(blueprint));
-  const assigned = read
+  const trusted = read
     .flat()
     .flatMap(({ spec, ...rest }) =>
       spec && (selects(rest.blueprint.namespace, spec, candidate) || isSelecting(rest.blueprint))
         ? { ...rest, spec }
         : [],
     );
+  const awaitingVersion = kubernetesVersionOf(cluster) ? [] : trusted.filter((each) => each.asksForVersion);
+  const assigned = trusted.filter((each) => !awaitingVersion.includes(each));
   // While a rollback holds, the pinned revision says what the cluster should have, and the spec does not.
   const rolledBack = assigned.filter(({ isRolledBack }) => isRolledBack);
   const inEffect = selecting.map(
@@ -111,6 +125,8 @@ export async function readAssignments(
   return {
     blueprints: lists.flat(),
     assigned,
+    awaitingVersion,
+    asksForVersion: trusted.some((each) => each.asksForVersion),
     missing: read.flat().flatMap(({ spec, ...rest }) => (spec ? [] : rest)),
     defined: new Set([...blueprints, ...assigned].flatMap(({ spec }) => spec.addons.map(({ name }) => name))),
     expected: namesOn(inEffect),

@@ -5,6 +5,7 @@ import { fullName, refOf } from "../../api/object.ts";
 import type { TargetClusterStatus } from "../../api/target-cluster.ts";
 import { finalizerWrite } from "../../engine/contract/finalizer.ts";
 import type { Action, Decision, WriteErrors } from "../../engine/contract/reconciler.ts";
+import { writeErrorKey } from "../../engine/contract/reconciler.ts";
 import { pollMs } from "../../engine/contract/requeue.ts";
 import { statusWrite } from "../../engine/contract/status.ts";
 import { mergeValues } from "../../render/values.ts";
@@ -35,8 +36,11 @@ export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: 
   });
   const pins = snapshot.assigned.flatMap((assigned) => pinWrite(assigned, assigned.newPins));
   const writesAt = (step: keyof Writes): Action[] => assessments.flatMap(({ writes }) => writes?.[step] ?? []);
+  const prerequisites = snapshot.addons.some((addon) => addon.prerequisites)
+    ? [writesAt("namespace"), writesAt("secrets")].map(withoutRepeats)
+    : [];
   const records = assessments.map((assessment) => ({
-    isInventory: !!assessment.manifest && !assessment.isGone,
+    isInventory: isRecordedFirst(assessment),
     ...addonWrites(assessment, snapshot, now),
   }));
   const objects = (isInventory: boolean): Action[] =>
@@ -61,28 +65,44 @@ export function decideCluster(given: ClusterSnapshot, now: number, writeErrors: 
           ]),
       // A baseline, a pin or an inventory is recorded before anything that it is about is written.
       [...pins, ...sourceWrites(snapshot), ...objects(true), ...writesAt("prepare")],
+      ...prerequisites,
       writesAt("first"),
-      [...writesAt("second"), ...objects(false), ...trials.flatMap(({ requests }) => requests ?? [])],
+      [...withoutRepeats(writesAt("second")), ...objects(false), ...trials.flatMap(({ requests }) => requests ?? [])],
       [...writesAt("confirm"), ...(changed?.move ?? [])],
       records.flatMap((record) => record.status),
       // The cluster goes last: whoever waits on it then finds the Addons in agreement.
       isFinished ? finalizerWrite(cluster, FINALIZERS.cluster, false) : statusWrite(cluster, status),
     ],
     // A whole fleet gets its releases before any gets its status.
-    canWaitFrom:
-      !changed &&
-      writesAt("first").some(({ on }) => !on) &&
-      [...writesAt("second"), ...writesAt("confirm")].length === 0
-        ? 3
-        : undefined,
+    canWaitFrom: !changed && onlyMakesReleases(writesAt) ? 3 + prerequisites.length : undefined,
     requeueAfterMs: soonest([
       requeueAfterMs(remaining, status, now),
-      changed?.move.length ? 0 : undefined,
+      changed?.move.length || hasLearntVersion(snapshot) ? 0 : undefined,
       ...trials.map((trial) => trial.requeueAfterMs),
       // A soak needs unbroken health, and so someone who looks.
       trials.length > 0 ? pollFor(remaining, now - Date.parse(status.since)) : undefined,
     ]),
   };
+}
+
+function hasLearntVersion({ gate, kubernetesVersion }: ClusterSnapshot): boolean {
+  return gate?.reason === "VersionUnknown" && !!kubernetesVersion;
+}
+
+function onlyMakesReleases(writesAt: (step: keyof Writes) => Action[]): boolean {
+  return writesAt("first").some(({ on }) => !on) && [...writesAt("second"), ...writesAt("confirm")].length === 0;
+}
+
+/** Only its Addon tells what Tender may have made for it. */
+function isRecordedFirst({ addon, manifest, prepared, isGone }: Assessment): boolean {
+  return !isGone && !!(manifest ?? prepared ?? addon.desired?.release?.isKustomization);
+}
+
+/** Addons that share a namespace or a Secret ask for the same write. */
+function withoutRepeats(actions: readonly Action[]): Action[] {
+  return [
+    ...new Map(actions.map((action) => [`${action.do} ${writeErrorKey(action.ref, action.on)}`, action])).values(),
+  ];
 }
 
 function sourceWrites({ cluster, gate, sourcesToCreate, sourcesToRepoint = [] }: ClusterSnapshot): Action[] {

@@ -9,6 +9,7 @@ import { windowProblems } from "../../api/windows.ts";
 import type { FluxSupport } from "../../flux/support.ts";
 import { hasStatus, type Reader } from "../../kube/reader.ts";
 import type { ClusterInput } from "../../render/entry.ts";
+import type { DesiredRelease } from "./snapshot.ts";
 
 type Awaited = KubeObject & { status?: { conditions?: Condition[]; observedGeneration?: number } };
 
@@ -17,6 +18,28 @@ export function fluxGate(support: FluxSupport): PhaseStatus | undefined {
     return waiting("FluxMissing", "waits for Flux on the hub: install it, as with `flux install`");
   if (support === "outdated") return waiting("FluxOutdated", "waits for Flux 2.7 or later on the hub: upgrade it");
   return undefined;
+}
+
+/** A Kustomization needs another of Flux's controllers than a chart does. */
+export function fluxGateFor(release: DesiredRelease, chartGate: PhaseStatus | undefined): PhaseStatus | undefined {
+  if (!release.isKustomization) return chartGate;
+  return release.isUnserved
+    ? waiting("FluxMissing", "waits for Flux's kustomize-controller on the hub: install it, as with `flux install`")
+    : undefined;
+}
+
+/** Nothing is planned for a cluster until its status holds its present version, where a Blueprint asks for that. */
+export function versionGate(
+  isAsked: boolean,
+  stored: string | undefined,
+  live: string | undefined,
+): PhaseStatus | undefined {
+  return isAsked && (!stored || (live ?? stored) !== stored)
+    ? waiting(
+        "VersionUnknown",
+        "waits to learn the cluster's Kubernetes version, which Tender must be able to read from it",
+      )
+    : undefined;
 }
 
 /** The first entry of `waitFor` that does not hold. */

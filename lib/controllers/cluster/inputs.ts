@@ -79,7 +79,9 @@ export async function readInputs(clients: Clients, given: TargetCluster): Promis
   const incumbents = new Map(
     existingAddons.map((existing) => [
       existing.name,
-      existing.release || existing.addon?.spec.manifest ? formerBlueprint(existing) : undefined,
+      existing.release || existing.kustomization || existing.addon?.spec.manifest
+        ? formerBlueprint(existing)
+        : undefined,
     ]),
   );
   const sources = new SourceReader(hub);
@@ -100,17 +102,19 @@ export async function readInputs(clients: Clients, given: TargetCluster): Promis
   };
 }
 
-/** The first cluster that finds a range resolved pins the version for every cluster at this revision. */
+/** The first cluster that finds a range resolved, or a source fetched, pins that for every cluster at this revision. */
 async function withNewPins(
   assigned: Assignments["assigned"][number],
   { addons }: ClusterPlan,
   sources: SourceReader,
 ): Promise<Assignments["assigned"][number]> {
   const resolved = await Promise.all(
-    addons.map(async ({ blueprint, rendered: { range } = {} }) => {
-      const isOpen = range && !range.isPinned && fullName(blueprint) === fullName(assigned.blueprint);
-      const version = isOpen && (await sources.version(range.chart));
-      return version ? [[range.annotation, version] as const] : [];
+    addons.map(async ({ blueprint, rendered: { range } = {}, kustomization: { pin, origin } = {} }) => {
+      if (fullName(blueprint) !== fullName(assigned.blueprint)) return [];
+      const version = range && !range.isPinned && (await sources.version(range.chart));
+      if (version) return [[range.annotation, version] as const];
+      const commit = pin && !pin.commit && origin && (await sources.commit(origin));
+      return commit ? [[pin.annotation, commit] as const] : [];
     }),
   );
   const newPins = Object.fromEntries(resolved.flat());

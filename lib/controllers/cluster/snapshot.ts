@@ -10,9 +10,11 @@ import type { StatusOwner } from "../../engine/contract/status.ts";
 import type { Identity } from "../../flux/identity.ts";
 import type { ReleaseState } from "../../flux/release-state.ts";
 import type { SourceState } from "../../flux/source-state.ts";
+import type { RenderedAddon } from "../../render/addon.ts";
 import type { ClusterPlan, PlannedAddon } from "../../render/cluster-plan.ts";
 import type { HealthReport } from "../../target/health/release.ts";
 import type { CheckResult } from "../../target/health/result.ts";
+import type { PrerequisitesView } from "./addons/prerequisites/view.ts";
 
 /** All that `decide` knows of a cluster. It holds digests and verdicts, never values, manifests or pod specs. */
 export interface ClusterSnapshot extends Pick<ClusterPlan, "conflicts" | "idleOverrides"> {
@@ -25,7 +27,9 @@ export interface ClusterSnapshot extends Pick<ClusterPlan, "conflicts" | "idleOv
       status?: Partial<TargetClusterStatus>;
     };
   assigned: AssignedRevision[];
-  /** False when an assigned revision could not be read, so that what is wanted is not fully known. */
+  /** As the target gives it now. */
+  kubernetesVersion?: string;
+  /** False when an assigned revision could not be read or planned, so that what is wanted is not fully known. */
   complete: boolean;
   /** Set where the target's identity is not the recorded one. */
   identity?: IdentityChange;
@@ -82,13 +86,14 @@ export interface AddonView {
   /** Of its Addon and its HelmRelease. */
   objectName: string;
   /** Undefined for one that no Blueprint gives this cluster any more. */
-  desired?: Omit<PlannedAddon, "name" | "rendered" | "manifest"> & {
+  desired?: Omit<PlannedAddon, "name" | keyof RenderedAddon> & {
     release?: DesiredRelease;
     manifest?: DesiredManifest;
   };
   observed?: ObservedRelease;
   installed?: InstalledManifest;
   record?: AddonRecord;
+  prerequisites?: PrerequisitesView;
   /** The Blueprint that gives it, or last gave it. */
   blueprint?: Named;
   /** For one that is not wanted, why. */
@@ -121,6 +126,7 @@ export type TargetState =
 
 /** What health is judged from. */
 export interface RunningAddon {
+  isKustomization?: boolean;
   /** Of the spec that Tender last wrote. */
   digest: string;
   state: ReleaseState;
@@ -133,7 +139,11 @@ export interface RunningAddon {
   unseen?: boolean;
 }
 
+/** A HelmRelease, or a Kustomization, whose source then stands in `chart`. */
 export interface DesiredRelease {
+  isKustomization?: boolean;
+  /** The hub does not serve Kustomizations. */
+  isUnserved?: boolean;
   digest: string;
   identity: Identity;
   chart: SourceState;

@@ -1,13 +1,23 @@
 // Finds the shared sources that a cluster's releases need, and that are missing or misnamed.
+
 import { describe, type Manifest, type Named, refOf, versionOf } from "../../api/object.ts";
 import type { SourceReader } from "../../flux/source-reader.ts";
+import type { PlannedAddon } from "../../render/cluster-plan.ts";
 import type { RenderedRelease } from "../../render/helm-release.ts";
+import { missingPinnedSource } from "./addons/kustomization/observe.ts";
 import type { ClusterSnapshot } from "./snapshot.ts";
 
-export async function missingSources(rendered: readonly RenderedRelease[], sources: SourceReader): Promise<Manifest[]> {
-  const manifests = new Map(
-    rendered.flatMap((each) => each.sources).map((manifest) => [describe(refOf(manifest)), manifest]),
+export async function missingSources(
+  addons: readonly PlannedAddon[],
+  hasHelm: boolean,
+  sources: SourceReader,
+): Promise<Manifest[]> {
+  const wanted = await Promise.all(
+    addons.map(({ rendered, kustomization }) =>
+      kustomization ? missingPinnedSource(kustomization, sources) : (hasHelm && rendered?.sources) || [],
+    ),
   );
+  const manifests = new Map(wanted.flat().map((manifest) => [describe(refOf(manifest)), manifest]));
   const checked = await Promise.all(
     [...manifests.values()].map(async (manifest) => {
       const { exists } = await sources.state({ kind: manifest.kind, ...(manifest.metadata as Named) });

@@ -40,6 +40,7 @@ export function clusterStatusOf(
       conditionsOf(snapshot, assessments),
       now,
     ),
+    kubernetesVersion: snapshot.kubernetesVersion ?? snapshot.cluster.status?.kubernetesVersion,
     ready: `${counts.available}/${counts.total}`,
     addons: counts,
     causes: causes.slice(0, MAX_CAUSES),

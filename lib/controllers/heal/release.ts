@@ -7,8 +7,6 @@ import type { HelmRelease, HelmReleaseSpec } from "../../flux/types.ts";
 import { timeOf } from "../../target/health/result.ts";
 import { isMapping } from "../../util/data.ts";
 
-export const SHARD_LABEL = "sharding.fluxcd.io/key";
-
 /** Without its values, post-renderers and other people's annotations, any of which may hold a secret. */
 export interface TrimmedRelease extends HelmRelease {
   /** When anyone but Flux last wrote it, if that is recorded. */

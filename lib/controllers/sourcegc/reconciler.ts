@@ -1,12 +1,14 @@
-// Removes the shared charts and repositories of a namespace that nothing names any more.
+// Removes the shared charts, repositories and pinned sources of a namespace that nothing names any more.
+
 import type { Addon } from "../../api/addon.ts";
 import { kinds } from "../../api/kinds.ts";
 import { LABELS, SYSTEM_NAMESPACE } from "../../api/names.ts";
 import { describe, type Named, type Ref, refOf, type Version, versionOf } from "../../api/object.ts";
 import type { Clients, Observation, Reconciler } from "../../engine/contract/reconciler.ts";
 import { sourceOf, upstreamOf } from "../../flux/source-state.ts";
-import type { HelmRelease, Source } from "../../flux/types.ts";
+import type { HelmRelease, Kustomization, Source } from "../../flux/types.ts";
 import type { Reader } from "../../kube/reader.ts";
+import { PINNABLE_KINDS } from "../../render/kustomization.ts";
 import type { ControllerRevision } from "../../render/revision.ts";
 
 /** A source is made a moment before the objects that name it. */
@@ -16,9 +18,11 @@ export interface SourcesSnapshot {
   unused: { ref: Ref; version: Version }[];
 }
 
-/** The sources that these releases take their charts from, by description. */
-export function sourcesNamedBy(releases: readonly HelmRelease[]): string[] {
-  return releases.flatMap((release) => {
+/** The sources that these take their charts or files from, by description. */
+export function sourcesNamedBy(users: readonly (HelmRelease | Kustomization)[]): string[] {
+  return users.flatMap((user) => {
+    if ("sourceRef" in user.spec) return describe({ namespace: user.metadata.namespace, ...user.spec.sourceRef });
+    const release = user as HelmRelease;
     const declared = release.spec.chart?.spec.sourceRef;
     return [sourceOf(release), declared && { namespace: release.metadata.namespace, ...declared }].flatMap((id) =>
       id ? describe(id) : [],
@@ -42,10 +46,11 @@ async function observe(
   { namespace }: Named,
   now: number,
 ): Promise<Observation<SourcesSnapshot> | undefined> {
-  const [charts, repositories, kept] = await Promise.all([
+  const [charts, repositories, kept, ...pinned] = await Promise.all([
     hub.list<Source>(kinds.helmChart, { namespace }),
     hub.list<Source>(kinds.helmRepository, { namespace, labelSelector: LABELS.shared }),
     revisionCharts(hub, namespace),
+    ...PINNABLE_KINDS.map((kind) => hub.list<Source>(kind, { namespace, labelSelector: LABELS.shared })),
   ]);
   const upstreams = new Set(charts.flatMap((chart) => upstreamOf(chart) ?? []).map(describe));
   const candidates = [
@@ -53,16 +58,21 @@ async function observe(
       ({ metadata, spec }) => metadata.labels?.[LABELS.shared] && !kept.has(`${spec.chart} ${spec.version}`),
     ),
     ...repositories.filter((repository) => !upstreams.has(describe(refOf(repository)))),
+    ...pinned.flat(),
   ].filter(({ metadata }) => !metadata.deletionTimestamp && now - Date.parse(metadata.creationTimestamp) >= YOUNG_MS);
   if (candidates.length === 0) return undefined;
 
   // A release in any namespace can name a chart in this one. The cache tells whether it is worth a consistent read.
   const unusedBy = async (cached: boolean): Promise<Source[]> => {
-    const [releases, addons] = await Promise.all([
+    const [releases, addons, kustomizations] = await Promise.all([
       hub.list<HelmRelease>(kinds.helmRelease, { cached }),
       hub.list<Addon>(kinds.addon, { cached }),
+      pinned.flat().length > 0 ? hub.list<Kustomization>(kinds.kustomization, { cached }) : [],
     ]);
-    const named = new Set([...sourcesNamedBy(releases), ...addons.flatMap(({ spec }) => spec.sources.map(describe))]);
+    const named = new Set([
+      ...sourcesNamedBy([...releases, ...kustomizations]),
+      ...addons.flatMap(({ spec }) => spec.sources.map(describe)),
+    ]);
     return candidates.filter((source) => !named.has(describe(refOf(source))));
   };
   const unused = (await unusedBy(true)).length > 0 ? await unusedBy(false) : [];

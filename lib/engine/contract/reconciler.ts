@@ -25,8 +25,8 @@ export type Action = {
   on?: "target";
 } /** Creates an object that is named by its content, so one that exists already is as good. */ & (
   | { do: "ensure"; body: Manifest | Sealed }
-  /** Server-side apply. With no precondition it only creates. */
-  | { do: "apply"; body: Manifest | Sealed; precondition?: Version }
+  /** Server-side apply. With no precondition it only creates. `manager` replaces the reconciler's field manager. */
+  | { do: "apply"; body: Manifest | Sealed; precondition?: Version; manager?: string }
   /** A JSON merge patch. With no precondition it is skipped unless an earlier step wrote the object. */
   | { do: "patch"; patch: Mapping; precondition?: Version; event?: EventSpec }
   /** Makes an Event and nothing else. Its name keeps it from being made twice. */
@@ -64,6 +64,7 @@ export interface Observation<Snapshot> {
 /** A kubeconfig that has passed the checks for a tenant's. */
 export interface TargetAccess {
   server: string;
+  proxy?: string;
   tls: { ca?: string; cert?: string; key?: string; servername?: string };
   authorization?: string;
   /** Instead of `authorization`: tokens for this EKS cluster, by Tender's own AWS identity. */
@@ -86,6 +87,8 @@ export type Downloader = (url: string, digest: string | undefined) => Promise<Do
 
 export interface Clients {
   cloud?: CloudAccess;
+  /** The proxies that a tenant's kubeconfig may name. */
+  allowedProxies?: readonly string[];
   download: Downloader;
   /** Fetches what Flux's source-controller serves at this URL. */
   artifact?(url: URL): Promise<Uint8Array>;

@@ -14,7 +14,8 @@ function trimMetadata({ managedFields: _fields, ...metadata }: Metadata): Metada
 /** Of a release's managed fields, healing asks only when it was written, and who suspended it. */
 export function trimHubObject(object: KubeObject): KubeObject {
   const metadata = trimMetadata(object.metadata);
-  if (object.kind !== kinds.helmRelease.kind) return { ...object, metadata };
+  if (object.kind !== kinds.helmRelease.kind && object.kind !== kinds.kustomization.kind)
+    return { ...object, metadata };
   const managedFields = object.metadata.managedFields
     ?.filter(({ subresource }) => !subresource)
     .map(({ manager, time, fieldsV1: { "f:spec": spec } = {} }) =>

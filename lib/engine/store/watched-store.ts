@@ -18,12 +18,14 @@ const WATCHED_WHOLE: Kind[] = [
   kinds.helmChart,
   kinds.helmRepository,
   kinds.ociRepository,
+  kinds.gitRepository,
+  kinds.kustomization,
   kinds.namespace,
 ];
 
 const MAX_SECRET_BYTES = 32 * 2 ** 20;
 
-type Secret = KubeObject & { data?: Record<string, string> };
+type Secret = KubeObject & { type?: string; data?: Record<string, string> };
 
 export class WatchedStore implements Store {
   /** Resolves once each cache has been filled, or has failed to be. */
@@ -116,7 +118,8 @@ class WatchedView extends StoreView {
       return kept;
     }
     const secret = await this.hub.get<Secret>(ref);
-    if (secret) this.#secrets.set(secret.metadata.uid, { ...trimToVersion(secret), data: secret.data });
+    if (secret)
+      this.#secrets.set(secret.metadata.uid, { ...trimToVersion(secret), type: secret.type, data: secret.data });
     return secret;
   }
 

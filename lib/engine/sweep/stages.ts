@@ -11,6 +11,7 @@ import { isOnItsWay, mayNeedHealing, policyFor } from "../../controllers/heal/po
 import { trimRelease } from "../../controllers/heal/release.ts";
 import type { HelmRelease } from "../../flux/types.ts";
 import type { ListOptions, Reader } from "../../kube/reader.ts";
+import { PINNABLE_KINDS } from "../../render/kustomization.ts";
 import type { StatsCollector } from "../../telemetry/alerts/fleet-stats.ts";
 import type { Key } from "../queue.ts";
 
@@ -60,7 +61,7 @@ export const STAGES: Stage[] = [
     options: { metadataOnly: true, labelSelector: LABELS.discovered },
     picker: itself("Cluster"),
   },
-  ...[kinds.helmChart, kinds.helmRepository].map(
+  ...[kinds.helmChart, kinds.helmRepository, ...PINNABLE_KINDS].map(
     (kind): Stage => ({
       kind,
       options: { metadataOnly: true, labelSelector: LABELS.shared },

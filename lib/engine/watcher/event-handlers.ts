@@ -16,9 +16,10 @@ import { type Condition, conditionOf, describe, fullName, type Kind, type KubeOb
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import { isOnItsWay, mayNeedHealing } from "../../controllers/heal/policy.ts";
 import { dependenciesOf, isReadyForFlux } from "../../controllers/heal/release.ts";
+import { kustomizationState } from "../../flux/kustomization-state.ts";
 import { releaseState } from "../../flux/release-state.ts";
 import { sourceOf, sourceState } from "../../flux/source-state.ts";
-import { FLUX_LABELS, type HelmRelease, type Source } from "../../flux/types.ts";
+import { FLUX_LABELS, type HelmRelease, type Kustomization, type Source } from "../../flux/types.ts";
 import type { ListOptions } from "../../kube/reader.ts";
 import type { Key } from "../queue.ts";
 
@@ -132,7 +133,15 @@ function addon(object: Addon): EventRoutes {
     triggers: [
       { predicate: [specFields(object), object.metadata.annotations?.[ANNOTATIONS.deletionPolicy]], requests: [key] },
     ],
-    subscriptions: [{ key, topics: object.spec.sources.map(describe) }],
+    subscriptions: [
+      {
+        key,
+        topics: [
+          ...object.spec.sources.map(describe),
+          ...(object.spec.prepared?.secrets ?? []).map(({ from }) => topics.secret(fullName(from))),
+        ],
+      },
+    ],
   };
 }
 
@@ -187,6 +196,13 @@ function helmRelease(object: HelmRelease): EventRoutes {
   };
 }
 
+function kustomization(object: Kustomization): EventRoutes {
+  const { namespace, labels } = object.metadata;
+  const owner = labels?.[LABELS.cluster];
+  const predicate = [specFields(object), kustomizationState(object), object.status?.lastHandledReconcileAt];
+  return { triggers: owner ? [{ predicate, requests: [clusterKey(namespace, owner)] }] : [] };
+}
+
 function capiCluster(object: KubeObject & { status?: { conditions?: Condition[] } }): EventRoutes {
   const key = clusterKey(object.metadata.namespace ?? "", object.metadata.name);
   return {
@@ -208,8 +224,8 @@ function healPolicy(object: KubeObject): EventRoutes {
 
 function source(object: Source): EventRoutes {
   const id = { kind: object.kind, namespace: object.metadata.namespace, name: object.metadata.name };
-  // A range that matches a newer version shows only in the chart's revision.
-  const version = object.kind === kinds.helmChart.kind && object.status?.artifact?.revision;
+  // A range that matches a newer version, or a new commit, shows only in the revision.
+  const version = object.kind !== kinds.helmRepository.kind && object.status?.artifact?.revision;
   return { triggers: [{ predicate: [sourceState(id, object), version], requests: [describe(id)] }] };
 }
 
@@ -229,9 +245,13 @@ export const WATCHES: Watch[] = [
   { kind: kinds.targetCluster, handler: targetCluster },
   { kind: kinds.addon, handler: addon },
   { kind: kinds.helmRelease, handler: helmRelease },
+  { kind: kinds.kustomization, handler: kustomization },
   { kind: kinds.capiCluster, scope: { labelSelector: LABELS.discover }, handler: capiCluster },
   { kind: kinds.healPolicy, handler: healPolicy },
-  ...[kinds.helmChart, kinds.helmRepository, kinds.ociRepository].map((kind) => ({ kind, handler: source })),
+  ...[kinds.helmChart, kinds.helmRepository, kinds.ociRepository, kinds.gitRepository].map((kind) => ({
+    kind,
+    handler: source,
+  })),
   ...WORKLOAD_KINDS.map((kind) => ({ kind, scope: { labelSelector: FLUX_LABELS.name }, handler: workload })),
   { kind: kinds.namespace, handler: namespace },
 ];

@@ -1,4 +1,5 @@
 // The Lambda handler that runs reconciles.
+
 import { S3Client } from "@aws-sdk/client-s3";
 import { SSMClient } from "@aws-sdk/client-ssm";
 import * as z from "zod";
@@ -6,6 +7,7 @@ import { parseNetworks } from "../../engine/downloader.ts";
 import { keyId, type Message, message } from "../../engine/queue.ts";
 import { Worker } from "../../engine/worker.ts";
 import { Journal } from "../../telemetry/journal/journal.ts";
+import { parseProxies, proxiesIn } from "../../util/proxy.ts";
 import { Eks } from "./eks.ts";
 import { basicsFrom, type Handler, withMetrics } from "./lambda.ts";
 import { parameterHubs } from "./parameter-hubs.ts";
@@ -17,6 +19,7 @@ const settings = z.object({
   TENDER_PARAMETERS: z.string().startsWith("/"),
   TENDER_BUCKET: z.string(),
   TENDER_ALLOW_FETCH: z.string().default("").transform(parseNetworks),
+  TENDER_ALLOW_PROXY: z.string().default("").transform(parseProxies),
   TENDER_MAX_FORCED: z.coerce.number().int().min(1).optional(),
 });
 
@@ -35,7 +38,8 @@ export function answeredWith(each: Message): string {
 }
 
 export function reconcileHandler(env: NodeJS.ProcessEnv): Handler {
-  const { TENDER_PARAMETERS, TENDER_BUCKET, TENDER_ALLOW_FETCH, TENDER_MAX_FORCED } = settings.parse(env);
+  const { TENDER_PARAMETERS, TENDER_BUCKET, TENDER_ALLOW_FETCH, TENDER_ALLOW_PROXY, TENDER_MAX_FORCED } =
+    settings.parse(env);
   const [basics, eks] = [basicsFrom(env), new Eks()];
   const journal = new Journal(new S3Store(new S3Client(JOURNAL_SETTINGS), TENDER_BUCKET), basics);
   const worker = new Worker({
@@ -44,6 +48,8 @@ export function reconcileHandler(env: NodeJS.ProcessEnv): Handler {
     eks,
     journal,
     allowFetch: TENDER_ALLOW_FETCH,
+    allowProxy: TENDER_ALLOW_PROXY,
+    proxyFor: proxiesIn(env),
     maxForced: TENDER_MAX_FORCED,
   });
   const consumer = { schema: message, handle: worker.handle.bind(worker), idOf: answeredWith, log: basics.log };

@@ -36,7 +36,7 @@ export async function runInProcess(options: InProcessOptions, signal: AbortSigna
     (...delivered) => started.then(() => worker.handle(...delivered)).catch(() => {}),
     clock,
   );
-  const clients = new TargetClients(options.eks?.connection);
+  const clients = new TargetClients(options.eks?.connection, options.proxyFor);
   const targets = new WatchedTargets({ clients, queue, clock, watchSeconds: options.watchHealth.watchSeconds });
   const services: Services = { ...options, hubs: singleHub(hub, client), queue, store, targets };
   const worker = new Worker(services);

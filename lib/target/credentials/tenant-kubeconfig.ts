@@ -16,7 +16,12 @@ const kubeconfig = z.object({
   "current-context": text,
   contexts: named({ context: z.object({ cluster: z.string(), user: text }) }),
   clusters: named({
-    cluster: z.looseObject({ server: z.string(), "certificate-authority-data": text, "tls-server-name": text }),
+    cluster: z.looseObject({
+      server: z.string(),
+      "certificate-authority-data": text,
+      "tls-server-name": text,
+      "proxy-url": text,
+    }),
   }),
   users: named({
     user: z
@@ -35,7 +40,6 @@ const kubeconfig = z.object({
 const REFUSED = [
   "exec",
   "auth-provider",
-  "proxy-url",
   "certificate-authority",
   "client-certificate",
   "client-key",
@@ -44,7 +48,7 @@ const REFUSED = [
   "insecure-skip-tls-verify",
 ];
 
-/** Reads a kubeconfig that a tenant controls. Not by the client library, which opens token files as it parses. */
+/** Reads a kubeconfig that a tenant controls. Not by the client library, which opens token files as it parses. The caller must check its proxy. */
 export function parseTenantKubeconfig(source: string): TargetAccess {
   const config = parse(source);
   const sections = [
@@ -72,6 +76,7 @@ export function parseTenantKubeconfig(source: string): TargetAccess {
     : undefined;
   return {
     server: cluster.server,
+    ...(cluster["proxy-url"] && { proxy: cluster["proxy-url"] }),
     tls: {
       ca: decode(cluster["certificate-authority-data"]),
       cert: decode(user?.["client-certificate-data"]),

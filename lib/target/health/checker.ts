@@ -12,8 +12,8 @@ import type {
 } from "@kubernetes/client-node";
 import type { FailedJob } from "../../api/addon.ts";
 import type { HealthRules } from "../../api/health.ts";
-import { kinds, WORKLOAD_KINDS } from "../../api/kinds.ts";
-import { describe, fullName, groupOf, type Kind, type KubeObject, type Named, type Ref } from "../../api/object.ts";
+import { isBuiltIn, kinds, WORKLOAD_KINDS } from "../../api/kinds.ts";
+import { describe, fullName, type Kind, type KubeObject, type Named, type Ref } from "../../api/object.ts";
 import { type Selector, selectorQuery } from "../../api/selector.ts";
 import { hasStatus, type ListOptions, orUnknown, type Reader } from "../../kube/reader.ts";
 import { compareText } from "../../util/strings.ts";
@@ -50,12 +50,6 @@ const BUILT_IN_WITH_HEALTH = [
   "MutatingWebhookConfiguration",
   "ValidatingWebhookConfiguration",
 ];
-const BUILT_IN_GROUP =
-  /^(|apps|batch|policy|autoscaling|(rbac\.authorization|admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|resource|scheduling|storage)\.k8s\.io)$/;
-
-export function isBuiltIn(kind: Kind): boolean {
-  return BUILT_IN_GROUP.test(groupOf(kind));
-}
 
 export interface CheckOptions extends Omit<CheckContext, "changedAt"> {
   /** Whether a workload whose counts add up is healthy with no look at its pods. */

@@ -63,7 +63,7 @@ function isTooEarly(release: HelmRelease, now: number): boolean {
   return isUnseen(release) || (!fluxWaitsForPods(release) && Math.abs(now - since) < QUICK_INSTALL_MS);
 }
 
-export function healthRulesOf({ metadata }: HelmRelease): HealthRules | undefined {
+export function healthRulesOf({ metadata }: KubeObject): HealthRules | undefined {
   return parseStored(healthRules, metadata.annotations?.[ANNOTATIONS.health]);
 }
 

@@ -4,6 +4,7 @@ import { parseYaml } from "../../../lib/util/yaml.ts";
 import { asFlags, type ControlPlane, type TestEnv } from "../control-plane.ts";
 import { eventually, freePort, run, stdoutOf } from "../processes.ts";
 import { onPath } from "../programs.ts";
+import { startKustomizeController } from "./kustomizations.ts";
 import { startHelmController } from "./releases.ts";
 import { startSourceController } from "./sources.ts";
 import { UNSHARDED } from "./status.ts";
@@ -25,7 +26,7 @@ export async function fluxCrds(testEnv: TestEnv) {
         stdoutOf(
           await run(
             testEnv.programs.flux,
-            ["install", "--export", "--components=source-controller,helm-controller"],
+            ["install", "--export", "--components=source-controller,helm-controller,kustomize-controller"],
             testEnv,
           ),
         ),
@@ -51,6 +52,8 @@ export async function installFluxCrds(testEnv: TestEnv, { client }: ControlPlane
 
 export async function startFlux(testEnv: TestEnv, hub: ControlPlane): Promise<void> {
   await installFluxCrds(testEnv, hub);
+  const hasRealKustomize = isRealFlux && onPath("kustomize-controller");
+  if (!hasRealKustomize) startKustomizeController(testEnv, hub.client);
   if (!isRealFlux) {
     await startSourceController(testEnv, hub.client);
     return startHelmController(testEnv, hub);
@@ -64,6 +67,7 @@ export async function startFlux(testEnv: TestEnv, hub: ControlPlane): Promise<vo
       "storage-adv-addr": storage,
     },
     "helm-controller": {},
+    ...(hasRealKustomize && { "kustomize-controller": {} }),
   };
   for (const [name, own] of Object.entries(controllers)) {
     const health = `127.0.0.1:${await freePort()}`;

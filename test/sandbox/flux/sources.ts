@@ -1,4 +1,4 @@
-// Stands in for source-controller, for HelmRepositories and the HelmCharts that come from them.
+// Stands in for source-controller, for GitRepositories, HelmRepositories and the HelmCharts that come from those.
 
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -12,6 +12,7 @@ import { kinds } from "../../../lib/api/kinds.ts";
 import { listWatch } from "../../../lib/kube/list-watch.ts";
 import { listen } from "../charts.ts";
 import type { TestEnv } from "../control-plane.ts";
+import { git } from "../git.ts";
 import { controlLoop, keyOf, now, refAt } from "../loop.ts";
 import { run } from "../processes.ts";
 import { artifactFile } from "./helm.ts";
@@ -72,6 +73,13 @@ export async function startSourceController(testEnv: TestEnv, client): Promise<v
     indexes.set(keyOf(repository), parse(content.toString()));
     const artifact = store(repository, "index.yaml", content);
     return { artifact, reason: "Succeeded", message: `stored artifact: revision '${artifact.revision}'` };
+  }
+
+  async function fetchCommit(repository) {
+    const { url, ref } = repository.spec;
+    const commit = ref.commit ?? (await git(testEnv, "ls-remote", url, ref.branch)).split("\t")[0];
+    const artifact = store(repository, "commit", Buffer.from(commit), `${ref.branch}@sha1:${commit}`);
+    return { artifact, reason: "Succeeded", message: `stored artifact for revision '${artifact.revision}'` };
   }
 
   function unknownVersion({ spec }) {
@@ -200,6 +208,7 @@ export async function startSourceController(testEnv: TestEnv, client): Promise<v
     return wake;
   };
 
+  controller(kinds.gitRepository, fetchCommit);
   const wakeChart = controller(kinds.helmChart, fetchChart);
   controller(kinds.helmRepository, fetchIndex, async ({ metadata }) => {
     const charts = await client.list(kinds.helmChart, { namespace: metadata.namespace, labelSelector: UNSHARDED });

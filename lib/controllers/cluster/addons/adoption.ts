@@ -95,7 +95,7 @@ export function adoptionRefusal(
   return undefined;
 }
 
-/** What a Blueprint can say, or Tender says itself. All else, such as a serviceAccountName, stays as it is. */
+/** What a Blueprint can say, or Tender says itself. All else, such as a serviceAccountName, stays unless the Blueprint sets it. */
 const TAKEN_OVER = [
   "chart",
   "chartRef",

@@ -3,11 +3,20 @@
 import { fullName } from "../../../api/object.ts";
 import { suspended, waiting, worstFirst } from "../../../api/phases.ts";
 import type { PhaseStatus } from "../../../api/status.ts";
+import { fluxGateFor } from "../gates.ts";
 import type { AddonView, ClusterSnapshot } from "../snapshot.ts";
-import { type Assessment, type Blocker, type DecisionContext, revisionRef, unchanged } from "./assessment.ts";
+import {
+  type Assessment,
+  type Blocker,
+  type DecisionContext,
+  kindNameOf,
+  revisionRef,
+  unchanged,
+} from "./assessment.ts";
 import { conflictBlocker, writeErrorBlocker } from "./conflicts.ts";
 import { crdConflictBlocker } from "./crd-conflicts.ts";
 import { assessManifest, manifestHealth } from "./manifest/assess.ts";
+import { withCopiesPruned, withPrerequisites } from "./prerequisites/assess.ts";
 import { assessRelease, releaseHealth } from "./release/assess.ts";
 import { assessRemoval, assessReplacement } from "./removal/assess.ts";
 
@@ -23,7 +32,8 @@ export function assessAddons(context: DecisionContext): Assessment[] {
   };
   const desired = addons.filter((addon) => addon.desired).map(assess);
   const leaving = addons.filter((addon) => !addon.desired && (addon.observed || addon.record));
-  return [...desired, ...leaving.map((addon) => assessRemoval(addon, healthOf(addon, context), desired, context))];
+  const removals = leaving.map((addon) => assessRemoval(addon, healthOf(addon, context), desired, context));
+  return withCopiesPruned([...desired, ...removals], context);
 }
 
 /** The health of what runs now, before any write of this decision. */
@@ -35,17 +45,29 @@ function assessDesired(addon: AddonView, needs: readonly Assessment[], context: 
   const { snapshot } = context;
   const { desired, observed, installed } = addon;
   const health = healthOf(addon, context);
-  const { problem, release, manifest } = desired ?? {};
+  const { problem, manifest } = desired ?? {};
   const stop = hardBlockerOf(addon, snapshot);
   const isUpToDate = observed
     ? observed.isUpToDate || !!observed.needsOnlySettings
     : !!installed && installed.digest === manifest?.digest;
   if (stop) return { ...unchanged(addon, stop, health), isCurrent: isUpToDate && !problem };
-  if ((manifest && observed) || (release && installed)) return assessReplacement(addon, health, context);
+  return withPrerequisites(assessByKind(addon, health, needs, context), context);
+}
+
+function assessByKind(
+  addon: AddonView,
+  health: Assessment["health"],
+  needs: readonly Assessment[],
+  context: DecisionContext,
+): Assessment {
+  const { snapshot } = context;
+  const { desired: { release, manifest } = {}, observed, installed } = addon;
+  if ((release ?? manifest) && (observed ?? installed) && kindNameOf(release) !== kindNameOf(observed))
+    return assessReplacement(addon, health, context);
 
   const precedingBlocker =
     snapshot.gate ??
-    (release && snapshot.chartGate) ??
+    (release && fluxGateFor(release, snapshot.chartGate)) ??
     revisionBlocker(addon, context) ??
     crdConflictBlocker(addon, snapshot.addons) ??
     dependencyBlocker(needs, isInstalled(addon));

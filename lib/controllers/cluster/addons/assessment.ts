@@ -14,6 +14,9 @@ import type { AddonView, AssignedRevision, ClusterSnapshot } from "../snapshot.t
 export interface Writes {
   /** What must be stored before anything changes. */
   prepare?: Action[];
+  /** The addon's namespace, and then the copies of Secrets in it. */
+  namespace?: Action[];
+  secrets?: Action[];
   /** A release, or a manifest's CRDs and Namespaces. */
   first?: Action[];
   /** The rest of a manifest, and deletions. */
@@ -35,6 +38,8 @@ export interface Assessment extends PhaseStatus {
   held?: HeldChange;
   /** What its Addon should record of a manifest. */
   manifest?: AddonSpec["manifest"];
+  /** What its Addon should record of its Secrets and namespace. Default: what it has. */
+  prepared?: AddonSpec["prepared"];
   /** The leaving addon that it would be a second install of. */
   replaces?: string;
   /** Nothing is left of it, and so its Addon goes too. */
@@ -51,8 +56,20 @@ export interface DecisionContext {
   writeErrors: WriteErrors;
 }
 
-export function releaseRef({ objectName }: AddonView, { cluster }: ClusterSnapshot): Ref {
-  return { ...kinds.helmRelease, namespace: cluster.namespace, name: objectName };
+/** Its HelmRelease or Kustomization: the one that exists, or else the one that is wanted. */
+export function releaseRef({ objectName, observed, desired }: AddonView, { cluster }: ClusterSnapshot): Ref {
+  const kind = (observed ?? desired?.release)?.isKustomization ? kinds.kustomization : kinds.helmRelease;
+  return { ...kind, namespace: cluster.namespace, name: objectName };
+}
+
+export function kindNameOf(release: { isKustomization?: boolean } | undefined): "chart" | "kustomization" | "manifest" {
+  if (!release) return "manifest";
+  return release.isKustomization ? "kustomization" : "chart";
+}
+
+/** The arguments that name it to `flux`. */
+export function fluxArgs({ kind, name, namespace }: Ref): string {
+  return `${kind.toLowerCase()} ${name} -n ${namespace}`;
 }
 
 export function addonRef({ objectName }: AddonView, { cluster }: ClusterSnapshot): Ref {
@@ -92,4 +109,8 @@ export function unchanged(addon: AddonView, blocker: Blocker | undefined, health
 export function forgetApplied(addon: AddonView, snapshot: ClusterSnapshot): Action {
   const patch = { metadata: { annotations: { [ANNOTATIONS.applied]: null } } };
   return { do: "patch", ref: addonRef(addon, snapshot), precondition: addon.record?.version, patch };
+}
+
+export function orphanAdvice({ objectName }: AddonView, { cluster }: ClusterSnapshot): string {
+  return `To leave it installed instead: \`kubectl annotate addon.tender.dev ${objectName} -n ${cluster.namespace} ${ANNOTATIONS.deletionPolicy}=Orphan\``;
 }

@@ -24,7 +24,7 @@ export function conflictBlocker(
     );
   }
   if (addon.taken) {
-    const adopt = addon.taken.addonToo ? "" : "adopt it (`tender adopt`), ";
+    const adopt = addon.taken.addonToo || addon.desired?.release?.isKustomization ? "" : "adopt it (`tender adopt`), ";
     return unhealthy(
       "Conflict",
       `${addon.taken.by}, and is left alone: ${adopt}rename this addon, or remove that object`,
@@ -67,7 +67,7 @@ function sharedObject({ desired }: AddonView, others: readonly AddonView[]): Pha
 /** What would make Flux install it anew, as in "changing its chart from a to b". */
 export function reinstallReason(observed: ObservedRelease, { identity, chart }: DesiredRelease): string | undefined {
   const place = ({ local }: Identity): string => (local ? "the hub" : "a remote cluster");
-  const isChartKnown = observed.chartRef !== describe(chart) && chart.fetched;
+  const isChartKnown = !observed.isKustomization && observed.chartRef !== describe(chart) && chart.fetched;
   const changes = [
     ["target", place(observed.identity), place(identity)],
     ["namespace", observed.identity.targetNamespace, identity.targetNamespace],
@@ -86,6 +86,13 @@ export function reinstallReason(observed: ObservedRelease, { identity, chart }: 
 
 const takeOver = ({ targetNamespace, releaseName }: Pick<Identity, "targetNamespace" | "releaseName">): string =>
   `To take over that release, set namespace: ${targetNamespace} and chart.releaseName: ${releaseName}`;
+
+function takeOverAdvice({ observed, record, name }: AddonView): string {
+  if (observed?.isKustomization) return `To take over its objects, keep the name ${name}`;
+  return observed
+    ? takeOver(observed.identity)
+    : `To take over its objects, set namespace: ${record?.spec.manifest?.namespace}`;
+}
 
 /** A renamed addon gets a new release name and namespace by default, and a second install would fight the first. */
 export function duplicateInstallBlocker(
@@ -109,13 +116,10 @@ export function duplicateInstallBlocker(
         );
   const former = all.find((other) => other.removalReason === "implied" && isTwin(other));
   if (!former) return undefined;
-  const remedy = former.observed
-    ? takeOver(former.observed.identity)
-    : `To take over its objects, set namespace: ${former.record?.spec.manifest?.namespace}`;
   return {
     ...waiting(
       "ReinstallHeld",
-      `it looks like ${former.name}, which is leaving. ${remedy}; else it is installed once that is gone`,
+      `it looks like ${former.name}, which is leaving. ${takeOverAdvice(former)}; else it is installed once that is gone`,
     ),
     replaces: former.name,
   };
@@ -147,7 +151,11 @@ export function chartFailureBlocker(
 ): PhaseStatus | undefined {
   const source = release.chart.fetched ? undefined : failingSource(release);
   return (
-    source && unhealthy("ChartUnavailable", `${field}: cannot fetch the chart: ${sourceTrouble(source, namespace)}`)
+    source &&
+    unhealthy(
+      "ChartUnavailable",
+      `${field}: cannot fetch the ${release.isKustomization ? "source" : "chart"}: ${sourceTrouble(source, namespace)}`,
+    )
   );
 }
 

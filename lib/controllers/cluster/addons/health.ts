@@ -102,18 +102,19 @@ type PhaseWithProgress = PhaseStatus & Pick<Health, "progress" | "scaling">;
 
 function check(observed: RunningAddon, before: Health | undefined, now: number): PhaseWithProgress {
   const { state, targetState } = observed;
+  const kind = observed.isKustomization ? "Kustomization" : "HelmRelease";
   if (state.is === "deleting") {
     return {
       phase: "Removing",
       reason: "ReleaseDeleted",
-      message: "its HelmRelease was deleted, and Flux is uninstalling it",
+      message: `its ${kind} was deleted, and Flux is uninstalling it`,
     };
   }
   const pods = targetState.healthReport?.blind ? undefined : targetState.healthReport;
   if (state.is === "suspended") {
     return pods?.state === "failing"
       ? unhealthy(pods.reason, pods.message)
-      : suspended("its HelmRelease is suspended: `flux resume helmrelease` lets it go on");
+      : suspended(`its ${kind} is suspended: \`flux resume ${kind.toLowerCase()}\` lets it go on`);
   }
   // Flux's status replaces a check of the pods only if Flux waited for them and can still reach the cluster.
   const fluxLostTouch = state.is === "applied" && state.trouble && targetState.accessError;

@@ -1,17 +1,18 @@
-// Reads the HelmRelease and the Addon that the hub holds under each addon's name.
+// Reads the Addon, and the HelmRelease or Kustomization, that the hub holds under each addon's name.
 import type { Addon } from "../../../api/addon.ts";
 import type { BlueprintAddon } from "../../../api/blueprint.ts";
 import { kinds } from "../../../api/kinds.ts";
 import { addonObjectName, LABELS } from "../../../api/names.ts";
 import { describe, type KubeObject, type Named } from "../../../api/object.ts";
 import type { TargetCluster } from "../../../api/target-cluster.ts";
-import type { HelmRelease } from "../../../flux/types.ts";
+import type { HelmRelease, Kustomization } from "../../../flux/types.ts";
 import type { Reader } from "../../../kube/reader.ts";
 import type { AddonView } from "../snapshot.ts";
 
 /** What the hub holds under one addon's name. */
 export interface AddonObjects extends Pick<AddonView, "name" | "objectName" | "taken"> {
   release?: HelmRelease;
+  kustomization?: Kustomization;
   addon?: Addon;
   /** A HelmRelease of this name that no Tender made. */
   foreign?: HelmRelease;
@@ -39,7 +40,28 @@ export function readAllAddonObjects(
   held: readonly string[],
 ): Promise<AddonObjects[]> {
   const names = [...new Set([...desired.map(({ name }) => name), ...held])];
-  return Promise.all(names.map((name) => readAddonObjects(hub, cluster, name)));
+  return Promise.all(
+    names.map(async (name) => {
+      const objects = await readAddonObjects(hub, cluster, name);
+      const mayHaveOne =
+        objects.addon?.spec.isKustomization || desired.some((each) => each.name === name && each.kustomize);
+      return mayHaveOne ? withKustomization(hub, cluster, objects) : objects;
+    }),
+  );
+}
+
+async function withKustomization(hub: Reader, cluster: Named, objects: AddonObjects): Promise<AddonObjects> {
+  const found = await hub.get<Kustomization>({
+    ...kinds.kustomization,
+    namespace: cluster.namespace,
+    name: objects.objectName,
+  });
+  if (!found || isOf(found, cluster, objects.name)) return { ...objects, kustomization: found };
+  return { ...objects, taken: objects.taken ?? { by: whose(found), addonToo: false } };
+}
+
+function isOf({ metadata: { labels } }: KubeObject, cluster: Named, addon: string): boolean {
+  return labels?.[LABELS.cluster] === cluster.name && labels[LABELS.addon] === addon;
 }
 
 async function readAddonObjects(hub: Reader, cluster: Named, name: string): Promise<AddonObjects> {
@@ -49,8 +71,7 @@ async function readAddonObjects(hub: Reader, cluster: Named, name: string): Prom
     hub.get<HelmRelease>({ ...kinds.helmRelease, ...at }),
     hub.get<Addon>({ ...kinds.addon, ...at }),
   ]);
-  const ownsRelease =
-    release?.metadata.labels?.[LABELS.cluster] === cluster.name && release.metadata.labels[LABELS.addon] === name;
+  const ownsRelease = !!release && isOf(release, cluster, name);
   const ownsAddon = addon?.spec.cluster === cluster.name && addon.spec.addon === name;
   const foreign = (ownsRelease ? undefined : release) ?? (ownsAddon ? undefined : addon);
   return {

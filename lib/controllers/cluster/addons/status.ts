@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { AddonSpec, AddonStatus } from "../../../api/addon.ts";
 import { kinds } from "../../../api/kinds.ts";
 import { ownerLabels } from "../../../api/names.ts";
-import { conditionOf, describe } from "../../../api/object.ts";
+import { conditionOf, describe, fullName } from "../../../api/object.ts";
 import type { ExtraCondition } from "../../../api/status.ts";
 import type { Action } from "../../../engine/contract/reconciler.ts";
 import { commonStatusOf, statusWrite } from "../../../engine/contract/status.ts";
@@ -45,7 +45,12 @@ export function addonWrites(
     status: record?.status,
   };
   const status: AddonStatus = {
-    ...commonStatusOf(subject, assessment, [...conditionsOf(addon, cluster), ...chartConditions(addon, snapshot)], now),
+    ...commonStatusOf(
+      subject,
+      assessment,
+      [...conditionsOf(addon, cluster), ...chartConditions(addon, snapshot), ...secretConditions(addon)],
+      now,
+    ),
     root: root?.addon.name,
     version: versionOf(assessment),
     health,
@@ -66,7 +71,10 @@ function versionOf({ addon: { observed, record }, health }: Assessment): string 
  * What must outlast the addon's entry in its Blueprint. The sources are there for the watcher, which finds by them
  * the clusters that a shared chart concerns.
  */
-function specOf({ addon: { name, desired, record }, manifest }: Assessment, cluster: Cluster): AddonSpec {
+function specOf(
+  { addon: { name, desired, observed, record }, manifest, prepared = record?.spec.prepared }: Assessment,
+  cluster: Cluster,
+): AddonSpec {
   const { chart, upstream, range } = desired?.release ?? {};
   const named = [chart, upstream, range?.chart, range?.upstream].flatMap((source) => source ?? []);
   const sources = chart && [...new Map(named.map((source) => [describe(source), source])).values()];
@@ -76,6 +84,8 @@ function specOf({ addon: { name, desired, record }, manifest }: Assessment, clus
     needs: desired && !desired.problem ? desired.needs : record?.spec.needs,
     deletionPolicy: (desired ?? record?.spec)?.deletionPolicy,
     manifest,
+    isKustomization: observed?.isKustomization || desired?.release?.isKustomization,
+    prepared: prepared?.namespace || prepared?.secrets.length ? prepared : undefined,
     sources: (desired?.isManifest ? [] : (sources ?? record?.spec.sources ?? [])).map(({ kind, namespace, name }) => ({
       kind,
       namespace,
@@ -168,4 +178,12 @@ function chartConditions(addon: AddonView, { addons }: ClusterSnapshot): ExtraCo
     conflict && { type: "CrdConflict", reason: "Conflict", message: conflict.message },
     noted && { type: noted.type, reason: noted.reason, message: noted.message },
   ].flatMap((condition) => condition || []);
+}
+
+function secretConditions({ prerequisites }: AddonView): ExtraCondition[] {
+  const gone = (prerequisites?.secrets ?? [])
+    .filter(({ state }) => state === "sourceGone")
+    .map(({ from }) => fullName(from));
+  const message = `the hub has no Secret ${someOf(gone)}, so what the cluster has stays as it is`;
+  return gone.length > 0 ? [{ type: "SecretMissing", reason: "SecretMissing", message }] : [];
 }

@@ -1,12 +1,14 @@
 // Finds out whether a TargetCluster's kubeconfig still leads to the cluster that its addons were installed on.
+
 import * as z from "zod";
 import { kinds } from "../../../api/kinds.ts";
 import { ANNOTATIONS } from "../../../api/names.ts";
 import type { KubeObject } from "../../../api/object.ts";
 import { waiting } from "../../../api/phases.ts";
 import { identityOf, releasedIdentityOf } from "../../../flux/identity.ts";
-import { originLabels } from "../../../flux/inventory.ts";
+import { inventoryOf, originLabels } from "../../../flux/inventory.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
+import { KUSTOMIZATION_LABEL } from "../../../flux/types.ts";
 import { orUnknown, type Reader } from "../../../kube/reader.ts";
 import { clusterIdOf } from "../../../target/cluster-id.ts";
 import { isAppliedByTender } from "../../../target/field-ownership.ts";
@@ -34,7 +36,9 @@ export async function identify(
   try {
     const [id, from] = [await clusterIdOf(reader), storedOn(inputs.cluster)?.id];
     if (!id || id === from) return { target };
-    const hasAddons = inputs.existingAddons.some(({ release, addon }) => release ?? addon?.spec.manifest);
+    const hasAddons = inputs.existingAddons.some(
+      ({ release, kustomization, addon }) => release ?? kustomization ?? addon?.spec.manifest,
+    );
     if (!from || !hasAddons) return { target, identity: { is: "first", id } };
     const claims = (await hub.list(kinds.targetCluster, { metadataOnly: true })).map(storedOn);
     // TargetClusters that shared the old cluster may share the new one.
@@ -68,9 +72,13 @@ async function hasAnyAddon(target: Reader, { existingAddons, plan }: Inputs): Pr
     });
     if (!release || !(await wasJustInstalled(target, release))) return true;
   }
-  const inventory = existingAddons.flatMap(({ addon }) => addon?.spec.manifest?.inventory ?? []);
+  const inventory = existingAddons.flatMap(
+    ({ addon, kustomization }) => (kustomization ? inventoryOf(kustomization) : addon?.spec.manifest?.inventory) ?? [],
+  );
   const objects = await Promise.all(inventory.map((ref) => target.get(ref, { metadataOnly: true })));
-  return objects.some((object) => object && isAppliedByTender(object));
+  return objects.some(
+    (object) => object && (isAppliedByTender(object) || object.metadata.labels?.[KUSTOMIZATION_LABEL]),
+  );
 }
 
 /** Flux may have come to the rebuilt cluster before Tender, and installed this very release there. */

@@ -24,7 +24,9 @@ export async function isOccupied(
   if (addons.some((addon) => addon.observed || addon.installed || addon.taken || addon.rival || hasObjects(addon)))
     return true;
 
-  const identities = own.flatMap(({ desired }) => desired?.release?.identity ?? []);
+  const identities = own.flatMap(({ desired }) =>
+    desired?.release && !desired.release.isKustomization ? desired.release.identity : [],
+  );
   if (!reader || identities.length === 0) return false;
   const records = await listHelmRecords(reader, identities).catch((error) => void unreadable(error));
   return !records || records.length > 0;

@@ -1,23 +1,16 @@
 // Names the one cause of a release's state, from the evidence alone.
+
 import { hookProgressOf, vouchCommand } from "../../../api/install-hooks.ts";
 import { conditionOf } from "../../../api/object.ts";
 import { timestamp } from "../../../engine/contract/status.ts";
 import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import { helmsWords } from "../../../flux/helm-errors.ts";
 import { fluxWaitsForPods, hasStaleFailure, isUnseen, runningAction } from "../../../flux/release-state.ts";
-import { FLUX_FINALIZER } from "../../../flux/types.ts";
+import { FLUX_FINALIZER, SHARD_LABEL } from "../../../flux/types.ts";
 import { timeOf } from "../../../target/health/result.ts";
 import { someOf } from "../../../util/strings.ts";
 import { type Evidence, lastFailure, unmetPrerequisite } from "../evidence/evidence.ts";
-import {
-  argsOf,
-  currentCondition,
-  isOwn,
-  isReadyForFlux,
-  maxWaitMs,
-  SHARD_LABEL,
-  type TrimmedRelease,
-} from "../release.ts";
+import { argsOf, currentCondition, isOwn, isReadyForFlux, maxWaitMs, type TrimmedRelease } from "../release.ts";
 import type { Diagnosis } from "./causes.ts";
 import { shardOf } from "./flux-workers.ts";
 import { byPods, diagnoseFailure, forceAdvice } from "./helm-failure.ts";

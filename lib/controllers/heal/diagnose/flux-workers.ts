@@ -1,7 +1,9 @@
 // Finds out whether releases that wait for pods hold all of helm-controller's workers.
+
 import { fluxWaitsForPods, runningAction } from "../../../flux/release-state.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
-import { idOf, SHARD_LABEL } from "../release.ts";
+import { SHARD_LABEL } from "../../../flux/types.ts";
+import { idOf } from "../release.ts";
 
 const DEFAULT_WORKERS = 4;
 /** An action that does not wait for pods is over long before this, unless a hook holds it. */

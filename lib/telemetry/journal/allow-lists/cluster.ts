@@ -34,7 +34,7 @@ const addon = {
     problem: phaseStatus,
     extraConditions: storedAs("notes", { ...trouble, type: "keep" }),
     release: {
-      digest: "keep",
+      ...keep("digest", "isKustomization", "isUnserved"),
       identity,
       crds: keep("name", "kind", "spec"),
       inspectionFailure: "sentence",
@@ -60,7 +60,7 @@ const addon = {
     version,
     identity,
     uninstallError: "sentence",
-    ...keep("needsOnlySettings", "isSuspended", "pausedFor", "isMarked", "putBackAt"),
+    ...keep("isKustomization", "needsOnlySettings", "isSuspended", "pausedFor", "isMarked", "putBackAt"),
     installHooks: {
       progress: keep("v", "done", "failures", "retriedAt"),
       isRecorded: "keep",
@@ -80,6 +80,12 @@ const addon = {
     targetState: storedAs("look", targetStateFields),
     surplus: { ref, version, isTerminating: "keep", kept: { managedFields: metadata.managedFields } },
   },
+  prerequisites: {
+    accessError: phaseStatus,
+    namespace: { ...keep("body", "hasMetadata"), ref, version },
+    secrets: { ...keep("state", "body"), ref, version, from: named },
+    surplus: { ref, version, from: named },
+  },
   record: { ...keep("generation", "createdAt"), version, labels: "labels", spec: addonSpec, status: addonStatus },
   blueprint: named,
   removalReason: storedAs("departure", "keep"),
@@ -88,7 +94,7 @@ const addon = {
 } satisfies AllowList<AddonView>;
 
 export const clusterSnapshot = {
-  ...keep("complete", "granted", "idleOverrides"),
+  ...keep("kubernetesVersion", "complete", "granted", "idleOverrides"),
   cluster: {
     ...named,
     ...keep("generation", "suspended", "isDeleted", "finalizers"),

@@ -18,6 +18,7 @@ const release = {
   metadata,
   spec: {
     ...keep("releaseName", "targetNamespace", "storageNamespace", "timeout", "suspend", "serviceAccountName"),
+    valuesFrom: "drop",
     chart: { spec: { ...keep("chart", "version"), sourceRef: ref } },
     chartRef: ref,
     dependsOn: named,

@@ -59,7 +59,7 @@ const written = {
 } satisfies Fields;
 
 const action = {
-  ...keep("do", "on", "name", "isRewording"),
+  ...keep("do", "on", "name", "isRewording", "manager"),
   ref,
   precondition: storedAs("over", version),
   about: version,

@@ -44,7 +44,8 @@ const counts = keep("total", "available", "progressing", "waiting", "unhealthy",
 const cause = { ...phaseStatus, addon: "keep" } as const;
 
 export const addonSpec = {
-  ...keep("cluster", "addon", "needs", "deletionPolicy"),
+  ...keep("cluster", "addon", "needs", "deletionPolicy", "isKustomization"),
+  prepared: { namespace: "keep", secrets: { ...named, from: named } },
   manifest: {
     ...keep("digest", "serial", "namespace", "local"),
     pin: keep("of", "digest"),
@@ -84,7 +85,7 @@ export const blueprintReport = {
 
 export const clusterStatus = {
   ...commonStatus,
-  ready: "keep",
+  ...keep("ready", "kubernetesVersion"),
   addons: counts,
   causes: cause,
   blueprints: blueprintReport,

@@ -1,8 +1,12 @@
 // Fetches and parses a manifest's URL.
+
 import type { Manifest } from "../../../../api/object.ts";
+import { orProblem, ProblemError } from "../../../../api/problem.ts";
 import type { CacheSpec } from "../../../../engine/contract/caches.ts";
 import { type Clients, type Download, DownloadError } from "../../../../engine/contract/reconciler.ts";
 import { ManifestError, readManifest } from "../../../../render/manifest-objects.ts";
+import { type Edits, withEdits } from "../../../../render/patches/apply.ts";
+import { digest } from "../../../../util/digest.ts";
 
 export type Fetched =
   { digest: string; objects: Manifest[]; error?: undefined } | { error: string; isInvalid: boolean };
@@ -36,4 +40,26 @@ export async function fetchManifest(
     if (!(error instanceof DownloadError)) throw error;
     return { error: error.message, isInvalid: false };
   }
+}
+
+const EDITED_MANIFESTS: CacheSpec<Fetched> = {
+  maxSize: 32 * 2 ** 20,
+  sizeCalculation: (each) => JSON.stringify(each).length,
+};
+
+/** What was fetched, with its patches applied. Its digest stays that of the download. */
+export function edited(
+  { caches }: Pick<Clients, "caches">,
+  fetched: Fetched,
+  { edits, namespace }: { edits?: Edits; namespace: string },
+): Fetched {
+  if (!edits || !("objects" in fetched)) return fetched;
+  const id = digest([fetched.digest, edits, namespace], 32);
+  const known = caches.of(EDITED_MANIFESTS).get(id);
+  if (known) return known;
+  const objects = orProblem(() => withEdits(fetched.objects, edits, namespace));
+  const result =
+    objects instanceof ProblemError ? { error: objects.message, isInvalid: true } : { ...fetched, objects };
+  caches.of(EDITED_MANIFESTS).set(id, result);
+  return result;
 }

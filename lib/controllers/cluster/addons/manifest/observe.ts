@@ -3,7 +3,7 @@
 import pLimit from "p-limit";
 import { type Addon, applied as appliedSchema } from "../../../../api/addon.ts";
 import type { HealthRules } from "../../../../api/health.ts";
-import { kinds } from "../../../../api/kinds.ts";
+import { isBuiltIn, kinds } from "../../../../api/kinds.ts";
 import { ANNOTATIONS, pinAnnotation } from "../../../../api/names.ts";
 import { type KubeObject, type Manifest, type Ref, refOf, versionOf } from "../../../../api/object.ts";
 import type { Clients } from "../../../../engine/contract/reconciler.ts";
@@ -16,14 +16,14 @@ import {
   othersFields,
   withoutOthersFields,
 } from "../../../../target/field-ownership.ts";
-import { HealthChecker, isBuiltIn } from "../../../../target/health/checker.ts";
+import { HealthChecker } from "../../../../target/health/checker.ts";
 import { summarise } from "../../../../target/health/release.ts";
 import { type Target, unreadable } from "../../../../target/target.ts";
 import { asStored, parseStored } from "../../../../util/data.ts";
 import { digest } from "../../../../util/digest.ts";
 import type { DesiredManifest, DesiredObject, InstalledManifest, SurplusObject } from "../../snapshot.ts";
 import { checkOptionsFor, type HealthContext } from "../health.ts";
-import { fetchManifest } from "./download.ts";
+import { edited, fetchManifest } from "./download.ts";
 
 const PARALLEL_READS = 16;
 /** How far the target's clock is trusted to agree with the hub's. */
@@ -66,18 +66,24 @@ export async function desiredManifestOf(
   const pinned =
     source.digest ??
     (isShared ? revision?.pins?.[pinAnnotation(source.url)] : ownPin?.of === of ? ownPin.digest : undefined);
-  const fetched = await fetchManifest(context.clients, source.url, pinned);
+  const { edits } = source;
+  const contentOf = (served: string): string =>
+    edits ? digest([served, edits.images, edits.patches.map(({ target, body }) => [target, body])]) : served;
+  const fetched = edited(context.clients, await fetchManifest(context.clients, source.url, pinned), {
+    edits,
+    namespace,
+  });
   if (!("objects" in fetched))
     return {
       ...settings,
-      digest: digestOf(pinned),
+      digest: digestOf(pinned && contentOf(pinned)),
       unserved: [],
       failure: { message: fetched.error, isInvalid: fetched.isInvalid },
     };
   const pins = isShared
     ? { toPin: pinned ? undefined : { annotation: pinAnnotation(source.url), digest: fetched.digest } }
     : { ownPin: { of, digest: fetched.digest } };
-  return { ...(await onTarget(fetched.objects, fetched.digest)), ...pins };
+  return { ...(await onTarget(fetched.objects, contentOf(fetched.digest))), ...pins };
 }
 
 async function compare(

@@ -2,7 +2,7 @@
 
 import type { Addon } from "../../../../api/addon.ts";
 import { hookProgressOf, NO_PROGRESS } from "../../../../api/install-hooks.ts";
-import { kinds } from "../../../../api/kinds.ts";
+import { isBuiltIn, kinds } from "../../../../api/kinds.ts";
 import { ANNOTATIONS } from "../../../../api/names.ts";
 import {
   type Condition,
@@ -18,7 +18,7 @@ import { releaseState } from "../../../../flux/release-state.ts";
 import type { HelmRelease } from "../../../../flux/types.ts";
 import { ApiError, type Reader } from "../../../../kube/reader.ts";
 import { bodyOf, ManifestError, objectId, readManifest } from "../../../../render/manifest-objects.ts";
-import { HealthChecker, isBuiltIn } from "../../../../target/health/checker.ts";
+import { HealthChecker } from "../../../../target/health/checker.ts";
 import { type CheckResult, nameOf, STARTING, starting, timeOf } from "../../../../target/health/result.ts";
 import { type HelmHook, readHelmRecord } from "../../../../target/helm-records.ts";
 import { type Target, unreadable } from "../../../../target/target.ts";

@@ -18,14 +18,14 @@ import {
 import type { SourceReader } from "../../../../flux/source-reader.ts";
 import { sourceOf } from "../../../../flux/source-state.ts";
 import type { HelmRelease } from "../../../../flux/types.ts";
-import { TOKENS } from "../../../../flux/types.ts";
+import { type Kustomization, TOKENS } from "../../../../flux/types.ts";
+import type { Reader } from "../../../../kube/reader.ts";
 import { type ChartContents, crdsUnder } from "../../../../render/chart-contents.ts";
 import { DEFAULT_TIMEOUT } from "../../../../render/entry.ts";
 import { holdsRelease, mayHaveHook, withActionSettings } from "../../../../render/helm-actions.ts";
 import type { RenderedRelease } from "../../../../render/helm-release.ts";
-import type { CheckOptions } from "../../../../target/health/checker.ts";
-import { checkRelease, healthRulesOf } from "../../../../target/health/release.ts";
-import { unreadable } from "../../../../target/target.ts";
+import { checkRelease, type HealthReport, healthRulesOf } from "../../../../target/health/release.ts";
+import { type Target, unreadable } from "../../../../target/target.ts";
 import { nonEmpty, parseStored } from "../../../../util/data.ts";
 import type { DesiredRelease, ObservedRelease, TargetState } from "../../snapshot.ts";
 import { checkOptionsFor, type HealthContext } from "../health.ts";
@@ -90,7 +90,7 @@ export async function observedReleaseOf(
   { rendered, addon }: { rendered?: RenderedRelease; addon?: Addon },
   context: ReleaseContext,
 ): Promise<ObservedRelease> {
-  const { metadata, spec, status } = release;
+  const { metadata, status } = release;
   const digest = metadata.annotations?.[ANNOTATIONS.digest] ?? "";
   const latest = status?.history?.[0];
   const source = sourceOf(release);
@@ -98,11 +98,7 @@ export async function observedReleaseOf(
   const ready = conditionOf(status, "Ready");
   const contents = rendered && (await inspectionOf(rendered, context))?.contents;
   return {
-    version: versionOf(release),
-    createdAt: metadata.creationTimestamp,
-    deletedAt: metadata.deletionTimestamp,
-    finalizers: metadata.finalizers ?? [],
-    digest,
+    ...fluxObjectFacts(release),
     ...(rendered ? await comparedWith(rendered, release, { addon, contents }, context) : { isUpToDate: false }),
     identity: releasedIdentityOf(release),
     chartRef: source && describe(source),
@@ -110,27 +106,36 @@ export async function observedReleaseOf(
     chartName: latest?.chartName ?? (source && (await context.sources.state(source)).chartName),
     chartVersion: status?.history?.find((record) => record.status === "deployed")?.chartVersion,
     revision: latest?.version ?? 0,
-    timeout: spec.timeout ?? DEFAULT_TIMEOUT,
     fluxWaits: fluxWaitsForPods(release) || !!healthRulesOf(release)?.ignoresAll,
     unseen: isUnseen(release),
     isRunningAction: runningAction(release) !== undefined,
-    isOrphaned: !!spec.suspend && metadata.annotations?.[ANNOTATIONS.orphaned] === "true",
-    ...marksOn(release),
     uninstallError: ready?.reason === "UninstallFailed" ? ready.message : undefined,
-    request: metadata.annotations?.[TOKENS.request],
-    handledRequest: status?.lastHandledReconcileAt,
     state: stateOf(release, contents),
-    targetState: await readTargetState(release, checkOptionsFor(health, digest, context), context),
+    targetState: await targetStateBy(context.target, (reader) =>
+      checkRelease(reader, release, checkOptionsFor(health, digest, context)),
+    ),
   };
 }
 
-function marksOn({
-  metadata,
-  spec,
-}: HelmRelease): Pick<ObservedRelease, "isSuspended" | "pausedFor" | "isMarked" | "putBackAt"> {
+type CommonFacts =
+  "version" | "createdAt" | "deletedAt" | "finalizers" | "digest" | "timeout" | "request" | "handledRequest";
+type Marks = "isOrphaned" | "isSuspended" | "pausedFor" | "isMarked" | "putBackAt";
+
+/** What is read alike of a HelmRelease and a Kustomization. */
+export function fluxObjectFacts(object: HelmRelease | Kustomization): Pick<ObservedRelease, CommonFacts | Marks> {
+  const { metadata, spec, status } = object;
   const { annotations = {} } = metadata;
   const paused = annotations[ANNOTATIONS.paused];
   return {
+    version: versionOf(object),
+    createdAt: metadata.creationTimestamp,
+    deletedAt: metadata.deletionTimestamp,
+    finalizers: metadata.finalizers ?? [],
+    digest: annotations[ANNOTATIONS.digest] ?? "",
+    timeout: spec.timeout ?? DEFAULT_TIMEOUT,
+    request: annotations[TOKENS.request],
+    handledRequest: status?.lastHandledReconcileAt,
+    isOrphaned: !!spec.suspend && annotations[ANNOTATIONS.orphaned] === "true",
     isSuspended: spec.suspend || undefined,
     pausedFor: paused === "Held" || paused === "Rebuilt" ? paused : undefined,
     isMarked: annotations[ANNOTATIONS.uninstall] === metadata.uid || undefined,
@@ -167,14 +172,13 @@ function stateOf(release: HelmRelease, contents: ChartContents | undefined): Rel
     : state;
 }
 
-async function readTargetState(
-  release: HelmRelease,
-  options: CheckOptions,
-  { target }: ReleaseContext,
+export async function targetStateBy(
+  target: Target,
+  check: (reader: Reader) => Promise<HealthReport>,
 ): Promise<TargetState> {
   if (!target.reader) return { accessError: target.accessError };
   try {
-    return { healthReport: await checkRelease(target.reader, release, options) };
+    return { healthReport: await check(target.reader) };
   } catch (error) {
     return { accessError: unreadable(error) };
   }

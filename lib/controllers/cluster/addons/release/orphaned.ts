@@ -31,7 +31,11 @@ export async function withOrphanedReleases(
 ): Promise<AddonView[]> {
   const down = new Set(addons.filter(isSurelyDown).map(({ name }) => name));
   const isNew = ({ desired, observed, predecessor }: AddonView): boolean =>
-    !!desired?.release && !observed && !predecessor && (looksAhead || !desired.needs.some((name) => down.has(name)));
+    !!desired?.release &&
+    !desired.release.isKustomization &&
+    !observed &&
+    !predecessor &&
+    (looksAhead || !desired.needs.some((name) => down.has(name)));
   if (!reader || !addons.some(isNew)) return addons;
 
   const labelSelector = FLUX_LABELS.name;

@@ -1,10 +1,12 @@
 // Has Flux put back what was deleted from a release on its target, a bounded number of times.
+
 import { ANNOTATIONS } from "../../../../api/names.ts";
 import type { Ref } from "../../../../api/object.ts";
 import type { Action } from "../../../../engine/contract/reconciler.ts";
 import { TOKENS } from "../../../../flux/types.ts";
 import { digest } from "../../../../util/digest.ts";
 import type { ObservedRelease } from "../../snapshot.ts";
+import { fluxArgs } from "../assessment.ts";
 
 const MOST_IN_A_DAY = 3;
 const DAY_MS = 86_400_000;
@@ -18,7 +20,7 @@ export function putBack(ref: Ref, observed: ObservedRelease, now: number): { wri
   const recent = putBackAt.filter((time) => now - time < DAY_MS);
   if (recent.some((time) => now - time < APART_MS)) return {};
   if (recent.length >= MOST_IN_A_DAY) {
-    const command = `flux reconcile helmrelease ${ref.name} -n ${ref.namespace} --force`;
+    const command = `flux reconcile ${fluxArgs(ref)}${observed.isKustomization ? "" : " --force"}`;
     return {
       advice: `Tender has put it back ${MOST_IN_A_DAY} times in a day: stop what deletes it, and run \`${command}\``,
     };

@@ -1,4 +1,5 @@
 // Finds another HelmRelease, of any name, that manages the Helm release which an addon is about to make.
+
 import type { BlueprintAddon } from "../../../../api/blueprint.ts";
 import { kinds } from "../../../../api/kinds.ts";
 import { ANNOTATIONS, LABELS, SYSTEM_NAMESPACE } from "../../../../api/names.ts";
@@ -8,6 +9,7 @@ import { type Identity, releasedIdentityOf } from "../../../../flux/identity.ts"
 import { runningAction } from "../../../../flux/release-state.ts";
 import { FLUX_LABELS, type HelmRelease } from "../../../../flux/types.ts";
 import type { Reader } from "../../../../kube/reader.ts";
+import type { RenderedRelease } from "../../../../render/helm-release.ts";
 import type { AddonView, Rival } from "../../snapshot.ts";
 import { adoptionRefusal } from "../adoption.ts";
 
@@ -68,11 +70,35 @@ export async function rivalOnTarget(
     : undefined;
 }
 
-export function rivalOf(release: HelmRelease, { spec }: TargetCluster, isAdopted: boolean): Rival {
+/** Values that the addon's own release would not find, since they lie beside the former one. */
+async function strandedValues(
+  hub: Reader,
+  former: HelmRelease,
+  { release }: RenderedRelease,
+): Promise<string | undefined> {
+  const [from, to] = [former.metadata.namespace, release.metadata.namespace];
+  for (const { kind, name } of from === to ? [] : (release.spec.valuesFrom ?? [])) {
+    const [there, here] = await Promise.all(
+      [from, to].map((namespace) => hub.get({ apiVersion: "v1", kind, namespace, name }, { metadataOnly: true })),
+    );
+    if (there && !here) return `it takes values from ${kind} ${from}/${name}. Copy that to namespace ${to} first`;
+  }
+  return undefined;
+}
+
+/** `rendered` is set where the addon is to take the release over. */
+export async function rivalOf(
+  hub: Reader,
+  release: HelmRelease,
+  { cluster, rendered }: { cluster: TargetCluster; rendered?: RenderedRelease },
+): Promise<Rival> {
   const { namespace, name } = release.metadata;
-  const refusal = release.spec.serviceAccountName
-    ? "it names a service account, which a HelmRelease under another name would lose"
-    : adoptionRefusal(release, spec.kubeConfig);
+  if (!rendered) return { namespace, name };
+  const account = release.spec.serviceAccountName;
+  const refusal =
+    account && !rendered.release.spec.serviceAccountName
+      ? `it names the service account ${namespace}/${account}. Set chart.release.serviceAccountName to one in ${cluster.metadata.namespace}`
+      : (adoptionRefusal(release, cluster.spec.kubeConfig) ?? (await strandedValues(hub, release, rendered)));
   const adoption = {
     refusal,
     version: versionOf(release),
@@ -83,5 +109,5 @@ export function rivalOf(release: HelmRelease, { spec }: TargetCluster, isAdopted
       !release.metadata.deletionTimestamp,
     isBusy: runningAction(release) !== undefined || !!release.metadata.deletionTimestamp,
   };
-  return { namespace, name, adoption: isAdopted ? adoption : undefined };
+  return { namespace, name, adoption };
 }

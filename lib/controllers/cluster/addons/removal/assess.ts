@@ -1,21 +1,25 @@
 // An addon that is no longer wanted. Nothing is removed on a guess.
 
 import type { Health } from "../../../../api/addon.ts";
+import { isBuiltIn } from "../../../../api/kinds.ts";
 import { ANNOTATIONS } from "../../../../api/names.ts";
 import { describe, type Ref } from "../../../../api/object.ts";
 import { removing, suspended, unhealthy, waiting } from "../../../../api/phases.ts";
 import type { PhaseStatus } from "../../../../api/status.ts";
 import { type Action, writeErrorKey } from "../../../../engine/contract/reconciler.ts";
 import { helmsWords } from "../../../../flux/helm-errors.ts";
-import { isBuiltIn } from "../../../../target/health/checker.ts";
 import { cycleThrough } from "../../../../util/graph.ts";
 import { someOf } from "../../../../util/strings.ts";
+import { fluxGateFor } from "../../gates.ts";
 import type { AddonView, ClusterSnapshot, ObservedRelease } from "../../snapshot.ts";
 import {
   type Assessment,
   type Blocker,
   type DecisionContext,
+  fluxArgs,
   forgetApplied,
+  kindNameOf,
+  orphanAdvice,
   releaseRef,
   unchanged,
   type Writes,
@@ -40,10 +44,10 @@ export function assessRemoval(
   return { ...unchanged(addon, step && (blocker as Blocker), health), writes, isGone: isDone };
 }
 
-/** A chart that becomes a manifest, or the reverse, is uninstalled first. */
+/** An addon that becomes one of another kind is uninstalled first. */
 export function assessReplacement(addon: AddonView, health: Health | undefined, context: DecisionContext): Assessment {
   const { snapshot } = context;
-  const reason = `changing it from a ${addon.observed ? "chart to a manifest" : "manifest to a chart"}`;
+  const reason = `changing it from a ${kindNameOf(addon.observed)} to a ${kindNameOf(addon.desired?.release)}`;
   const held = heldChange(addon, "reinstall", reason, snapshot);
   if (!snapshot.granted.includes(held.id) && !addon.observed?.deletedAt) {
     return unchanged(
@@ -78,7 +82,7 @@ function replacementBlocker(
   if (release)
     return (
       gate ??
-      chartGate ??
+      fluxGateFor(release, chartGate) ??
       chartFailureBlocker(release, sourceField, cluster.namespace) ??
       chartPendingBlocker(release, sourceField, new Set())
     );
@@ -161,7 +165,10 @@ function orphan(addon: AddonView, context: DecisionContext): Step {
   const { finalizers, deletedAt } = addon.observed;
   const waitsFor = deletedAt ? `, and waits for ${finalizers.join(", ")}` : "";
   return {
-    ...removing("Orphaning", `its HelmRelease is being deleted${waitsFor}. What it installed stays`),
+    ...removing(
+      "Orphaning",
+      `its ${releaseRef(addon, context.snapshot).kind} is being deleted${waitsFor}. What it installed stays`,
+    ),
     writes: orphanWrites(addon, addon.observed, context),
   };
 }
@@ -179,10 +186,6 @@ function dependentsBlocker(addon: AddonView, { addons }: ClusterSnapshot): Phase
   return dependents.length > 0
     ? removing("DependentsRemain", `waits for the removal of ${someOf(dependents)}, which need it`)
     : undefined;
-}
-
-function orphanAdvice({ objectName }: AddonView, { cluster }: ClusterSnapshot): string {
-  return `To leave it installed instead: \`kubectl annotate addon.tender.dev ${objectName} -n ${cluster.namespace} ${ANNOTATIONS.deletionPolicy}=Orphan\``;
 }
 
 function uninstall(addon: AddonView, context: DecisionContext): Step {
@@ -219,12 +222,10 @@ function uninstallRelease(
   if (observed.uninstallError && observed.deletedAt)
     return hangs(`Flux cannot uninstall it: ${helmsWords(observed.uninstallError)}`);
   if (writeErrors[writeErrorKey(ref)])
-    return hangs(`the hub refuses to delete its HelmRelease: ${writeErrors[writeErrorKey(ref)]}`);
+    return hangs(`the hub refuses to delete its ${ref.kind}: ${writeErrors[writeErrorKey(ref)]}`);
   // Flux would let a suspended one go without an uninstall.
   if (observed.state.is === "suspended" && !observed.pausedFor)
-    return hangs(
-      `its HelmRelease is suspended: \`flux resume helmrelease ${ref.name} -n ${ref.namespace}\` lets the uninstall go on`,
-    );
+    return hangs(`its ${ref.kind} is suspended: \`flux resume ${fluxArgs(ref)}\` lets the uninstall go on`);
   const writes: Writes = observed.deletedAt
     ? {}
     : { first: markForUninstall(ref, observed), second: [{ do: "delete", ref, precondition: observed.version }] };

@@ -5,7 +5,7 @@ import { fullName, type Named } from "../../../../api/object.ts";
 import type { TargetCluster } from "../../../../api/target-cluster.ts";
 import { validateBlueprint } from "../../../../render/validate.ts";
 import { own } from "../../../../util/data.ts";
-import type { Assignments } from "../../assignments.ts";
+import { type Assignments, isComplete } from "../../assignments.ts";
 import type { RemovalReason } from "../../snapshot.ts";
 import type { AddonObjects } from "../objects.ts";
 
@@ -26,7 +26,7 @@ export function removalReasonOf(
 ): RemovalReason {
   if (cluster.metadata.deletionTimestamp) return "asked";
   const blueprint = blueprintOf(existing, assignments);
-  if (assignments.missing.length > 0 || assignments.expected.has(existing.name)) return "undecided";
+  if (!isComplete(assignments) || assignments.expected.has(existing.name)) return "undecided";
   if (blueprint?.spec.suspend && !blueprint.metadata.deletionTimestamp) return "undecided";
   if (own(cluster.spec.addons, existing.name)?.enabled === false) return "asked";
   if (!blueprint) return "blueprintMissing";
@@ -42,12 +42,12 @@ export function removalReasonOf(
 
 /** Orphan wins wherever it is set. */
 export function isOrphanSet(existing: AddonObjects, cluster: TargetCluster, assignments: Assignments): boolean {
-  const { name, release, addon } = existing;
+  const { name, release, kustomization, addon } = existing;
   return [
     cluster.spec.deletionPolicy ?? (cluster.metadata.deletionTimestamp && "Orphan"),
     own(cluster.spec.addons, name)?.deletionPolicy,
     blueprintOf(existing, assignments)?.spec.addons.find((each) => each.name === name)?.deletionPolicy,
     addon?.spec.deletionPolicy,
-    ...[release, addon].map((object) => object?.metadata.annotations?.[ANNOTATIONS.deletionPolicy]),
+    ...[release, kustomization, addon].map((object) => object?.metadata.annotations?.[ANNOTATIONS.deletionPolicy]),
   ].includes("Orphan");
 }
