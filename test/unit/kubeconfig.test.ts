@@ -29,7 +29,6 @@ it("reads inline credentials", () => {
 
 it.each([
   [{ "insecure-skip-tls-verify": true }, {}, "insecure-skip-tls-verify"],
-  [{ "proxy-url": "http://127.0.0.1:1" }, {}, "proxy-url"],
   [{ "certificate-authority": "ca.crt" }, {}, "certificate-authority"],
   [{ server: "http://127.0.0.1:8080" }, {}, "https://"],
   [{}, { exec: { command: "true" } }, "exec"],

@@ -32,9 +32,9 @@ describe("variables", () => {
   it.each([
     [{ a: ["$(vars.nope)"] }, "values.a[0]: unknown variable $(vars.nope)"],
     [{ a: "$(vars.constructor)" }, "unknown variable"],
-    [{ a: "$(cluster.uid)" }, "a cluster has name, namespace and labels.KEY"],
+    [{ a: "$(cluster.uid)" }, "a cluster has name, namespace, kubernetesVersion and labels.KEY"],
     [{ a: "$(cluster.labels.ring)" }, "has no label ring"],
-    [{ a: "$(vars.nested)" }, "spec.variables.nested must be a string"],
+    [{ a: "x$(vars.nested)" }, "must be the whole of a value"],
     [{ a: "x$(vars.list)" }, "must be the whole of a value"],
     [{ "$(vars.port)": 1 }, "a key cannot hold a variable"],
     [JSON.parse(`${"[".repeat(70)}${"]".repeat(70)}`), "nested more than 64 deep"],

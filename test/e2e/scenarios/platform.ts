@@ -118,7 +118,7 @@ export const platform: Scenarios = {
       fixture.addon("base"),
       { name: "policies", namespace, dependsOn: ["base"], timeout: "1h", kustomize },
     ];
-    const rollout = { stages: [{ name: "canary", selector: { matchLabels: { ring: "canary" } } }] };
+    const rollout = { stages: [{ name: "canary", clusterSelector: { matchLabels: { ring: "canary" } } }] };
     await fixture.cluster("one", "a", { labels: { ring: "canary" } });
     await fixture.cluster("two", "b");
     await fixture.blueprint(addons, { rollout });
