@@ -5,19 +5,21 @@ import type { Addon } from "../api/addon.ts";
 import type { Blueprint } from "../api/blueprint.ts";
 import { kinds } from "../api/kinds.ts";
 import type { Kind, KubeObject } from "../api/object.ts";
+import { fullName } from "../api/object.ts";
 import { matches, parseSelectorQuery } from "../api/selector.ts";
 import type { TargetCluster } from "../api/target-cluster.ts";
 import { evidenceFromFiles } from "../controllers/heal/evidence/from-files.ts";
 import { evidenceFromHub } from "../controllers/heal/evidence/from-hub.ts";
 import type { EvidenceSource } from "../controllers/heal/evidence/gather.ts";
-import { type Survey, survey } from "../controllers/heal/survey.ts";
+import { agreeingWith, type Survey, survey } from "../controllers/heal/survey.ts";
+import type { Clients } from "../engine/contract/reconciler.ts";
 import { isUnseen } from "../flux/release-state.ts";
 import type { HelmRelease } from "../flux/types.ts";
+import { listedReader } from "../kube/listed-reader.ts";
 import { orUnknown } from "../kube/reader.ts";
 import { clientsOf } from "./clients.ts";
 import {
   type ClusterFlags,
-  collect,
   namespaceOf,
   openHub,
   outputOption,
@@ -26,15 +28,18 @@ import {
   withClusterFlags,
   withScopeFlags,
 } from "./flags.ts";
+import { withFileFlags } from "./input/files.ts";
 import { readSaved } from "./input/saved-objects.ts";
 
 export interface ExamineFlags extends ClusterFlags, ScopeFlags {
   filename?: string[];
+  recursive?: boolean;
   now?: number;
   output?: string;
 }
 
 export interface Examination extends Survey {
+  evidenceSource: EvidenceSource;
   isLive: boolean;
   /** In words, for a message that nothing was found. */
   scope: string;
@@ -43,13 +48,9 @@ export interface Examination extends Survey {
 }
 
 export function withExamineFlags(command: Command): Command {
-  return withScopeFlags(withClusterFlags(command), "releases")
+  const saved = "a snapshot or the output of `kubectl get -o yaml`, instead of a cluster";
+  return withFileFlags(withScopeFlags(withClusterFlags(command), "releases"), saved)
     .argument("[name]", "one HelmRelease")
-    .option(
-      "-f, --filename <path>",
-      "saved `kubectl get -o yaml` or `-o json` output instead of a cluster; - for standard input",
-      collect,
-    )
     .option(
       "--now <time>",
       "the present, as 2026-01-31T12:00:00Z (default with -f: the newest time in the file)",
@@ -65,8 +66,12 @@ function parseTime(text: string): number {
   return Date.parse(text);
 }
 
-/** Returns a function that takes one look. */
-export async function examiner(name: string | undefined, flags: ExamineFlags): Promise<() => Promise<Examination>> {
+/** Returns a function that takes one look. `through` stands between it and a live hub. */
+export async function examiner(
+  name: string | undefined,
+  flags: ExamineFlags,
+  through = (source: EvidenceSource): EvidenceSource => source,
+): Promise<() => Promise<Examination>> {
   if (flags.filename) {
     const { objects, newest } = await readSaved({ ...flags, filename: flags.filename });
     const place = {
@@ -90,7 +95,7 @@ export async function examiner(name: string | undefined, flags: ExamineFlags): P
   return () =>
     examine(
       {
-        evidenceSource: evidenceFromHub(clients, { quotesAll: true }),
+        evidenceSource: through(evidenceFromHub(name ? clients : withListedSources(clients), { quotesAll: true })),
         namespace: namespaceOf(flags, hub),
         now: flags.now ?? Date.now(),
         isLive: true,
@@ -98,6 +103,14 @@ export async function examiner(name: string | undefined, flags: ExamineFlags): P
       name,
       flags,
     );
+}
+
+/** For many releases, one list of each kind of source in a namespace costs less than a read of each source. */
+function withListedSources(clients: Clients): Clients {
+  return {
+    ...clients,
+    hub: listedReader(clients.hub, [kinds.helmChart, kinds.helmRepository, kinds.ociRepository, kinds.targetCluster]),
+  };
 }
 
 async function examine(
@@ -125,8 +138,11 @@ async function examine(
     optional<TargetCluster>(kinds.targetCluster),
   ]);
   const scope = `${isLive ? "" : "the file, "}${namespace ? `namespace ${namespace}` : "any namespace"}`;
+  const addonsByName = new Map(addons.map((addon) => [fullName(addon.metadata), addon]));
   return {
     ...found,
+    releases: found.releases.map((each) => agreeingWith(addonsByName.get(each.id), each)),
+    evidenceSource,
     isLive,
     scope,
     addons: addons.filter(isAsked),

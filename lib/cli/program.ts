@@ -42,6 +42,10 @@ export const COMMANDS: Record<string, Entry> = {
     load: async () => (await import("./commands/explain.ts")).explainCommand(),
     examples: ["explain -A", "explain cilium -n kube-system", "explain -f saved.yaml"],
   },
+  snapshot: {
+    load: async () => (await import("./commands/snapshot.ts")).snapshotCommand(),
+    examples: ["snapshot -A > snapshot.yaml", "snapshot cilium -n kube-system"],
+  },
   heal: {
     load: async () => (await import("./commands/heal.ts")).healCommand(),
     examples: ["heal -A --dry-run", "heal cilium -n kube-system"],

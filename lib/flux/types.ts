@@ -38,6 +38,7 @@ export interface HelmReleaseSpec {
   timeout?: string;
   suspend?: boolean;
   serviceAccountName?: string;
+  driftDetection?: { mode?: string };
   valuesFrom?: { kind: string; name: string }[];
   install?: ActionPolicy;
   upgrade?: ActionPolicy;

@@ -173,6 +173,16 @@ export class KubeClient implements Reader {
     return this.#transport.bytes({ path: `${service}/proxy${path}`, headers: { accept: "*/*" } });
   }
 
+  async log(
+    { namespace, name }: Named,
+    query: { container?: string; previous: boolean; tailLines: number },
+  ): Promise<string> {
+    const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(name)}/log`;
+    return new TextDecoder().decode(
+      await this.#transport.bytes({ path, query: { ...query, limitBytes: 16_384 }, headers: { accept: "*/*" } }),
+    );
+  }
+
   async close(): Promise<void> {
     await Promise.all([this.#transport, ...this.#pools.values()].map((each) => each.close()));
   }

@@ -6,7 +6,7 @@ import type { ProxyFor } from "../util/proxy.ts";
 
 export interface Credentials {
   tls: Pick<ConnectionOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;
-  headers: Record<string, string>;
+  headers: Record<string, string | string[]>;
 }
 
 export interface Connection {

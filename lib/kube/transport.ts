@@ -179,7 +179,9 @@ export class Transport {
     void this.close();
     const { proxy } = this.connection;
     // One context for all connections: each would otherwise parse and hold the certificates again.
-    const connect = { ...tls, secureContext: createSecureContext(tls), timeout: this.limits.deadlineMs };
+    // Like Go, it trusts a bundle that holds only an intermediate authority.
+    const secureContext = createSecureContext({ ...tls, allowPartialTrustChain: true });
+    const connect = { ...tls, secureContext, timeout: this.limits.deadlineMs };
     const open = (connections?: number): Dispatcher => {
       const options = { connections, maxResponseSize: this.limits.maxResponseBytes };
       return proxy

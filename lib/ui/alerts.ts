@@ -1,23 +1,27 @@
 // The page's first view: what is wrong, grouped by root cause.
 
+import type { Addon } from "../api/addon.ts";
 import type { Blueprint } from "../api/blueprint.ts";
 import { conditionOf } from "../api/object.ts";
+import { reportedPhase } from "../api/phases.ts";
 import { traitsOf } from "../api/reasons.ts";
+import type { Cause } from "../api/status.ts";
 import type { TargetCluster } from "../api/target-cluster.ts";
 import { rootCauseKey } from "../controllers/heal/survey.ts";
-import { causeNeedsPerson, needsOfBlueprint, releaseNeedsPerson } from "../telemetry/alerts/needs.ts";
+import { causeNeedsPerson, type Need, needsOfBlueprint, releaseNeedsPerson } from "../telemetry/alerts/needs.ts";
 import { groupBy } from "../util/data.ts";
 import { compareText } from "../util/strings.ts";
 import { clusterCommand, releaseCommand, tenderCommand } from "./commands.ts";
 import type { HubModel, Verdict } from "./hub.ts";
-import { placeOf } from "./places.ts";
-import type { AlertGroup } from "./views.ts";
+import { objectAt, placeOf } from "./places.ts";
+import type { AlertGroup, Place } from "./views.ts";
 
 const PLACES_SHOWN = 12;
 export function alertGroupsOf(hubs: readonly HubModel[]): AlertGroup[] {
   const single = hubs.flatMap((hub) => [
     ...hub.blueprints.all.flatMap((each) => ofBlueprint(hub.name, each)),
     ...hub.clusters.all.flatMap((each) => ofCluster(hub.name, each)),
+    ...hub.addons.all.flatMap((each) => ofAddon(hub, each)),
     ...ofReleases(hub.name, [...(hub.verdicts?.values() ?? [])]),
   ]);
   single.sort((a, b) => compareText(JSON.stringify(a.places), JSON.stringify(b.places)));
@@ -44,9 +48,48 @@ export function needsPerson({ remediation: { action }, isHealed }: Verdict): boo
 /** Without a policy Tender takes no step, so its advice must not say that it does. */
 export function adviceOf(verdict: Verdict): string {
   const { remediation, diagnosis } = verdict;
-  return needsPerson(verdict) && remediation.action !== "Person"
-    ? `A retry should free it, and no HealPolicy has Tender make one. ${diagnosis.advice}`
-    : remediation.advice;
+  if (!needsPerson(verdict) || remediation.action === "Person") return remediation.advice;
+  const outlook = ["TimedOut", "Unknown"].includes(diagnosis.cause)
+    ? "Tender cannot tell whether a retry would free it"
+    : "A retry should free it";
+  return `${outlook}, and no HealPolicy has Tender make one. ${diagnosis.advice}`;
+}
+
+/** A summary without what differs among copies of one release that fail alike. */
+function gistOf({ diagnosis, evidence: { release } }: Verdict): string {
+  return diagnosis.summary.replace(/ It holds up .*|\bpod \S+/g, "").replaceAll(release.metadata.namespace, "");
+}
+
+/** An addon on its way is no cause of its cluster's yet, though its pods may be crashing. */
+function ofAddon(hub: HubModel, addon: Addon): AlertGroup[] {
+  const { phase, reason, message } = reportedPhase(addon);
+  const place: Place = {
+    view: "cluster",
+    hub: hub.name,
+    namespace: addon.metadata.namespace,
+    name: addon.spec.cluster,
+  };
+  const name = addon.spec.addon;
+  const isCard = (cause: Cause): boolean => cause.addon === name && hasCard(cause);
+  if (phase !== "Progressing" || objectAt(hub.clusters, place)?.status?.causes?.some(isCard)) return [];
+  const texts = { summary: message, advice: "", command: clusterCommand(place) };
+  return [
+    {
+      id: `${reason} ${name}`,
+      needsPerson: false,
+      cause: reason,
+      addon: name,
+      ...texts,
+      places: [place],
+      count: 1,
+      blocked: 0,
+    },
+  ];
+}
+
+/** Approvals are shown on the Blueprint, and routine waits are part of every rollout. */
+function hasCard(cause: Cause): boolean {
+  return cause.phase !== "Suspended" && !!traitsOf(cause).makesEvent && traitsOf(cause).needs !== "Approval";
 }
 
 function ofReleases(hub: string, verdicts: readonly Verdict[]): AlertGroup[] {
@@ -57,10 +100,7 @@ function ofReleases(hub: string, verdicts: readonly Verdict[]): AlertGroup[] {
       const { id, evidence, diagnosis } = verdict;
       const [place, key] = [placeOf("release", hub, evidence.release), rootCauseKey(verdict)];
       return {
-        id:
-          key === id
-            ? `${diagnosis.cause} ${evidence.release.status?.history?.[0]?.chartName} ${place.name}`
-            : `${hub} ${key}`,
+        id: key === id ? `${diagnosis.cause} ${place.name} ${gistOf(verdict)}` : `${hub} ${key}`,
         needsPerson: needsPerson(verdict),
         cause: diagnosis.cause,
         summary: diagnosis.summary,
@@ -75,23 +115,23 @@ function ofReleases(hub: string, verdicts: readonly Verdict[]): AlertGroup[] {
 
 function ofCluster(hub: string, cluster: TargetCluster): AlertGroup[] {
   const place = placeOf("cluster", hub, cluster);
-  // Approvals are shown on the Blueprint, and routine waits are part of every rollout.
-  return (cluster.status?.causes ?? [])
-    .filter(
-      (cause) => cause.phase !== "Suspended" && traitsOf(cause).makesEvent && traitsOf(cause).needs !== "Approval",
-    )
-    .map(({ phase, reason, addon, message }) => ({
-      id: `${reason} ${addon}`,
-      needsPerson: causeNeedsPerson({ phase, reason }),
-      cause: reason,
-      addon,
-      summary: message,
-      advice: phase === "Unhealthy" ? "Mend what it names. Tender then goes on by itself, with no retry by hand." : "",
-      command: clusterCommand(place),
-      places: [place],
-      count: 1,
-      blocked: 0,
-    }));
+  const own = reportedPhase(cluster);
+  const causes: Cause[] = own.reason === "NoBlueprint" ? [own] : (cluster.status?.causes ?? []).filter(hasCard);
+  return causes.map(({ phase, reason, addon, message }) => ({
+    id: `${reason} ${addon}`,
+    needsPerson: causeNeedsPerson({ phase, reason }),
+    cause: reason,
+    addon,
+    summary: message,
+    advice:
+      phase === "Unhealthy"
+        ? "The command below says what to change. Tender then goes on by itself, with no retry by hand."
+        : "",
+    command: clusterCommand(place),
+    places: [place],
+    count: 1,
+    blocked: 0,
+  }));
 }
 
 function ofBlueprint(hub: string, blueprint: Blueprint): AlertGroup[] {
@@ -114,6 +154,11 @@ function ofBlueprint(hub: string, blueprint: Blueprint): AlertGroup[] {
       advice: "Check the stages that have passed, and then promote the revision.",
       command: tenderCommand(place, "promote", place.name, blueprint.status?.revision ?? ""),
     },
+    Blocked: {
+      summary: rollout?.message ?? "",
+      advice: "Bring one cluster of that stage into service, or change the stage's clusterSelector.",
+      command: tenderCommand(place, "status"),
+    },
     Approval: {
       summary: `Held for approval: ${changes}`,
       advice: "Undo the edit, or review what is held and approve it.",
@@ -121,12 +166,14 @@ function ofBlueprint(hub: string, blueprint: Blueprint): AlertGroup[] {
     },
     Person: {
       summary: message,
-      advice: "Mend the Blueprint. What runs is left as it is.",
+      advice: "Correct the Blueprint. What runs is left as it is.",
       command: tenderCommand(place, "status"),
     },
   };
-  return needsOfBlueprint(blueprint).map(({ need, cause: reason }) => {
-    const topic = reason === "RolledBack" || reason === "AwaitingPromotion" ? reason : need;
+  const isPinned = conditionOf(blueprint.status, "RolledBack")?.reason === "Pinned";
+  const pin: Need[] = isPinned ? [{ need: "Person", cause: "RolledBack" }] : [];
+  return [...needsOfBlueprint(blueprint), ...pin].map(({ need, cause: reason }) => {
+    const topic = reason === "RolledBack" || reason === "AwaitingPromotion" || reason === "Blocked" ? reason : need;
     const cause = topic === "RolloutHalted" ? topic : reason;
     const id = `${cause} ${hub} ${place.namespace} ${place.name}`;
     return { id, needsPerson: true, cause, ...texts[topic], places: [place], count: 1, blocked: 0 };

@@ -81,6 +81,13 @@ export function blueprintView(hub: HubModel, place: Place): BlueprintView | unde
       blueprint,
       members.filter(({ annotation }) => annotation(assignmentAnnotation)),
     ),
+    wave: members
+      .filter((member) => ["in flight", "failed"].includes(stateOf(member, revision)))
+      .slice(0, SHOWN)
+      .map(({ place, report }) => {
+        const proof = report?.revision === revision ? report?.proof : undefined;
+        return { place, state: proof?.state ?? "Admitted", message: proof?.message ?? "It has yet to report." };
+      }),
     held: held && {
       changes: held.changes,
       command: tenderCommand(place, "approve", place.name, held.digest),
@@ -89,23 +96,26 @@ export function blueprintView(hub: HubModel, place: Place): BlueprintView | unde
   };
 }
 
+function stateOf({ report, annotation }: Member, revision: string | undefined): keyof StageView["counts"] {
+  const admission = parseAdmission(annotation(admissionAnnotation));
+  const isAssigned = annotation(assignmentAnnotation) === revision && admission?.state !== "queued";
+  if (isAssigned && admission?.state === "failed") return "failed";
+  const hasPassed = report?.revision === revision && report?.proof?.hasPassed;
+  if (isAssigned && isOnTrial(admission) && !hasPassed) return "in flight";
+  if (report?.standing === "skipped") return "skipped";
+  return isAssigned ? "updated" : "pending";
+}
+
 function stagesOf({ spec: { rollout = {} }, status }: Blueprint, members: readonly Member[]): StageView[] {
-  function stateOf({ report, annotation }: Member): keyof StageView["counts"] {
-    const admission = parseAdmission(annotation(admissionAnnotation));
-    const isAssigned = annotation(assignmentAnnotation) === status?.revision && admission?.state !== "queued";
-    if (isAssigned && admission?.state === "failed") return "failed";
-    const hasPassed = report?.revision === status?.revision && report?.proof?.hasPassed;
-    if (isAssigned && isOnTrial(admission) && !hasPassed) return "in flight";
-    if (report?.standing === "skipped") return "skipped";
-    return isAssigned ? "updated" : "pending";
-  }
-  return [...(rollout.stages ?? []), { name: LAST_STAGE, soak: undefined }].map(({ name, soak }, index) => {
-    const its = members.filter(({ cluster }) => stageIndex(rollout, cluster.metadata.labels) === index);
-    const counts = { updated: 0, "in flight": 0, failed: 0, skipped: 0, pending: 0 };
-    for (const member of its) counts[stateOf(member)]++;
-    const failed = its.filter((member) => stateOf(member) === "failed").map(({ place }) => place);
-    return { name, soak, counts, failed: failed.slice(0, SHOWN) };
-  });
+  return [...(rollout.stages ?? []), { name: LAST_STAGE, soak: undefined, approval: undefined }].map(
+    ({ name, soak, approval }, index) => {
+      const its = members.filter(({ cluster }) => stageIndex(rollout, cluster.metadata.labels) === index);
+      const counts = { updated: 0, "in flight": 0, failed: 0, skipped: 0, pending: 0 };
+      for (const member of its) counts[stateOf(member, status?.revision)]++;
+      const failed = its.filter((member) => stateOf(member, status?.revision) === "failed").map(({ place }) => place);
+      return { name, soak, isManual: approval === "Manual", counts, failed: failed.slice(0, SHOWN) };
+    },
+  );
 }
 
 /** One of Tender's own is told of by its Addon, which a manifest has too. */

@@ -1,4 +1,5 @@
 // One hub as the page's server knows it: its objects by watch, and its releases' diagnoses while someone looks.
+
 import type { Addon } from "../api/addon.ts";
 import type { Blueprint } from "../api/blueprint.ts";
 import { kinds } from "../api/kinds.ts";
@@ -11,8 +12,10 @@ import { type Examined, survey } from "../controllers/heal/survey.ts";
 import type { WritingClients } from "../engine/reconcile.ts";
 import type { HelmRelease } from "../flux/types.ts";
 import { Informer } from "../kube/informer.ts";
+import { absenceOf } from "../kube/presence.ts";
 import { orUnknown } from "../kube/reader.ts";
 import { messageOf } from "../util/strings.ts";
+import type { HubState } from "./views.ts";
 
 /** Short, so that a hub that has gone silent is noticed soon. */
 const WATCH_SECONDS = 10;
@@ -36,12 +39,15 @@ export class HubModel {
   verdicts?: Map<string, Verdict>;
   /** Rises with every change. */
   version = 0;
+  readonly #namespace?: string;
+  #absence?: HubState["absence"];
   #surveyTrouble?: string;
   #nextSurvey = 0;
 
   constructor(name: string, clients: WritingClients, scope: { namespace?: string; signal: AbortSignal }) {
     this.name = name;
     this.clients = clients;
+    this.#namespace = scope.namespace;
     const changed = (): void => void this.version++;
     const informer = <T extends KubeObject>(kind: Kind, trim = withoutOwnership<T>): Informer<T> =>
       new Informer(clients.hub, kind, { ...scope, watchSeconds: WATCH_SECONDS, trim, changed });
@@ -51,13 +57,15 @@ export class HubModel {
     this.releases = informer<HelmRelease>(kinds.helmRelease, (each) => (isCalm(each) ? withoutOwnership(each) : each));
   }
 
-  get state(): { name: string; isLoading: boolean; trouble?: string } {
+  get state(): HubState {
     const informers = [this.releases, this.clusters, this.addons, this.blueprints];
     const trouble = informers.find((each) => each.trouble)?.trouble ?? this.#surveyTrouble;
     return {
       name: this.name,
       isLoading: !trouble && (!this.verdicts || informers.some((each) => !each.isSynced)),
       trouble,
+      namespace: this.#namespace,
+      absence: this.clusters.all.length + this.blueprints.all.length > 0 ? this.#absence : undefined,
     };
   }
 
@@ -79,6 +87,7 @@ export class HubModel {
     const before = JSON.stringify([this.state, this.verdicts?.size]);
     const foreign = this.releases.all.filter((each) => !isOwn(each));
     try {
+      this.#absence = await absenceOf(this.clients.hub, Date.now());
       this.verdicts = await this.examine([
         ...foreign.filter((each) => !isCalm(each)),
         ...foreign.filter(isCalm).slice(0, MAX_READY_SURVEYED),

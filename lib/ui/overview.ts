@@ -1,6 +1,7 @@
 // The page's lists of clusters, Blueprints and releases.
+
 import type { Blueprint } from "../api/blueprint.ts";
-import { fullName } from "../api/object.ts";
+import { conditionOf, fullName } from "../api/object.ts";
 import { reportedPhase } from "../api/phases.ts";
 import type { Phase } from "../api/status.ts";
 import { idOf, isOwn, isReadyForFlux } from "../controllers/heal/release.ts";
@@ -41,6 +42,11 @@ function clusterRows(hub: HubModel, names: readonly string[]): ClusterRow[] {
       ...placeOf("cluster", hub.name, cluster),
       labels: cluster.metadata.labels ?? {},
       phase: reportedPhase(cluster).phase,
+      causes: [
+        ...new Set(
+          [...[cluster, ...its].map(reportedPhase), ...(cluster.status?.causes ?? [])].map(({ reason }) => reason),
+        ),
+      ].filter((reason) => reason !== "Available"),
       cells: names.map((name) => cells.get(name) ?? null),
     };
   });
@@ -48,7 +54,13 @@ function clusterRows(hub: HubModel, names: readonly string[]): ClusterRow[] {
 
 export function blueprintRow(hub: string, blueprint: Blueprint): BlueprintRow {
   const { ready = "0/0", rollout } = blueprint.status ?? {};
-  return { ...placeOf("blueprint", hub, blueprint), ...reportedPhase(blueprint), ready, rollout };
+  return {
+    ...placeOf("blueprint", hub, blueprint),
+    ...reportedPhase(blueprint),
+    ready,
+    rollout,
+    pin: conditionOf(blueprint.status, "RolledBack")?.message,
+  };
 }
 
 export function releaseRow(hub: string, release: HelmRelease, verdict: Verdict | undefined): ReleaseRow {

@@ -1,4 +1,5 @@
 // The HTTP server of `tender ui`.
+
 import { createHash, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
@@ -6,6 +7,7 @@ import { createServer, type IncomingMessage, type Server } from "node:http";
 import { LRUCache } from "lru-cache";
 import type { JournalStore } from "../telemetry/journal/store.ts";
 import { messageOf } from "../util/strings.ts";
+import { type Launch, pasteable } from "./commands.ts";
 import { blueprintView, clusterView, releaseView } from "./details.ts";
 import type { HubModel } from "./hub.ts";
 import { overviewOf } from "./overview.ts";
@@ -39,14 +41,20 @@ export interface UiOptions {
   /** The folder of the page's files. */
   assets: URL;
   port: number;
+  launch: Launch;
   /** The first part of every path. Whoever lacks it gets nothing. */
   token: string;
 }
 
 /** Serves the page and its data, on loopback. */
-export async function serveUi({ hubs, journal, assets, port, token }: UiOptions): Promise<Server> {
+export async function serveUi({ hubs, journal, assets, port, launch, token }: UiOptions): Promise<Server> {
   const started = Date.now();
-  const overviews = new LRUCache<string, string>({ max: 1, memoMethod: () => JSON.stringify(overviewOf(hubs)) });
+  const encode = (view: unknown): string =>
+    JSON.stringify(view, (key, value) => {
+      // A cluster's labels are the only other place where that key can stand, and they hold no whole command.
+      return key === "command" && String(value).includes(" ") ? pasteable(value, launch) : value;
+    });
+  const overviews = new LRUCache<string, string>({ max: 1, memoMethod: () => encode(overviewOf(hubs)) });
 
   function overview(request: IncomingMessage): Answer {
     for (const hub of hubs) void hub.refresh();
@@ -62,7 +70,7 @@ export async function serveUi({ hubs, journal, assets, port, token }: UiOptions)
     ) as unknown as Place;
     const hub = hubs.find(({ name }) => name === place.hub);
     const read = place.view === "cluster" ? clusterView : place.view === "blueprint" ? blueprintView : releaseView;
-    return { status: 200, body: JSON.stringify((hub && (await read(hub, place, journal))) ?? null) };
+    return { status: 200, body: encode((hub && (await read(hub, place, journal))) ?? null) };
   }
 
   async function answer(request: IncomingMessage): Promise<Answer> {

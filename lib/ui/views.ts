@@ -30,6 +30,8 @@ export type Cell = [phase: Phase, version: string];
 export interface ClusterRow extends Place {
   labels: Record<string, string>;
   phase: Phase;
+  /** The reasons of the cluster and of its addons, apart from Available. */
+  causes: string[];
   /** In the order of the overview's addons. */
   cells: (Cell | null)[];
 }
@@ -43,10 +45,22 @@ export interface ReleaseRow extends Place {
 export interface BlueprintRow extends Place, PhaseStatus {
   ready: string;
   rollout?: RolloutStatus;
+  /** Says which revision runs in place of the spec. */
+  pin?: string;
+}
+
+export interface HubState {
+  name: string;
+  /** The only one that is shown. */
+  namespace?: string;
+  isLoading: boolean;
+  trouble?: string;
+  /** Why the statuses that Tender writes may be old. */
+  absence?: { message: string; isSure: boolean };
 }
 
 export interface Overview {
-  hubs: { name: string; isLoading: boolean; trouble?: string }[];
+  hubs: HubState[];
   alerts: AlertGroup[];
   addons: string[];
   clusters: ClusterRow[];
@@ -75,6 +89,7 @@ export interface ClusterView extends PhaseStatus {
 export interface StageView {
   name: string;
   soak?: string;
+  isManual?: boolean;
   counts: Record<"updated" | "in flight" | "failed" | "skipped" | "pending", number>;
   failed: Place[];
 }
@@ -82,6 +97,8 @@ export interface StageView {
 export interface BlueprintView extends BlueprintRow {
   revision?: string;
   stages: StageView[];
+  /** The clusters that hold a slot, and what each has yet to prove. */
+  wave: { place: Place; state: string; message: string }[];
   held?: { changes: number; command: string; first: { change: string; addon: string; detail: string; place: Place }[] };
 }
 

@@ -28,3 +28,8 @@ export function compareText(a: string, b: string): number {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** The words as one line that a POSIX shell splits into the same words. */
+export function shellLine(words: readonly string[]): string {
+  return words.map((word) => (/^[\w./:=@,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+}

@@ -75,7 +75,7 @@ rules:
   # These are created by an apply, whose name the API server knows.
   - { apiGroups: [""], resources: [configmaps], resourceNames: [tender-heal-slots, tender-alerts], verbs: [create, patch] }
   {{- if eq .Values.mode "run" }}
-  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tender], verbs: [get, create, patch] }
+  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tender, tender-presence], verbs: [get, create, patch] }
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

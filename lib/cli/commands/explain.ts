@@ -1,10 +1,12 @@
 // `tender explain`.
+
 import { Command } from "commander";
 import { fullName } from "../../api/object.ts";
 import { reportedPhase } from "../../api/phases.ts";
 import type { Examined } from "../../controllers/heal/survey.ts";
 import { type Examination, type ExamineFlags, examiner, withExamineFlags } from "../examine.ts";
 import { printData } from "../flags.ts";
+import { logTails } from "../log-tails.ts";
 import { type PendingAddon, printExplanation } from "../output/explanation.ts";
 import { withProgress } from "../output/progress.ts";
 
@@ -16,14 +18,15 @@ export function explainCommand(): Command {
       const addons = pendingAddons(examination);
       const isEmpty = examination.releases.length + addons.length === 0;
       if (isEmpty && name) throw new Error(`no HelmRelease named ${name} in ${examination.scope}`);
+      if (isEmpty && !examination.isLive) throw new Error(`no HelmRelease is in ${examination.scope}`);
       if (flags.output)
         return void process.stdout.write(
           printData(flags.output, { releases: examination.releases.map(entryOf), addons }),
         );
       console.log(
         isEmpty
-          ? `No HelmReleases in ${examination.scope}.${examination.isLive ? " Try -A for all." : ""}`
-          : printExplanation(examination, addons),
+          ? `No HelmReleases in ${examination.scope}. Try -A for all.`
+          : printExplanation(examination, addons, await logTails(examination)),
       );
     });
 }

@@ -88,7 +88,11 @@ async function addHub(name: string, flags: AddFlags): Promise<void> {
 
 async function eksEntry(cluster: string, ownRegion: string): Promise<string> {
   const [, region = ownRegion, name = cluster] = EKS_ARN.exec(cluster) ?? [];
-  return entryFor((await new Eks().describe(name, region)).access);
+  const { arn, access } = await new Eks().describe(name, region);
+  // EKS is asked by name, and answers for the account of whoever asks.
+  if (EKS_ARN.test(cluster) && arn !== cluster)
+    throw new Error(`your AWS credentials find ${arn}, and not ${cluster}: use credentials of that cluster's account`);
+  return entryFor(access);
 }
 
 /** Tried first, since the functions could only report a wrong one in their logs. */

@@ -10,6 +10,7 @@ import { kinds } from "../../api/kinds.ts";
 import type { Kind, KubeObject } from "../../api/object.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import { Informer } from "../../kube/informer.ts";
+import { absenceOf } from "../../kube/presence.ts";
 import { oneLine } from "../../util/strings.ts";
 import {
   type Hub,
@@ -28,6 +29,7 @@ import { fleetOf, type HubObjects, printFleet } from "../output/fleet.ts";
 import { printVersions, versionsOf } from "../output/versions.ts";
 
 const REDRAW_MS = 250;
+const PRESENCE_MS = 10_000;
 
 interface Flags extends ScopeFlags, HubsFlags {
   watch?: boolean;
@@ -46,9 +48,17 @@ export function statusCommand(): Command {
       await Promise.all(hubs.map(requireInstalled));
       // Read once even to watch, so that a missing right ends the command instead of being retried.
       const objects = await Promise.all(hubs.map((hub) => read(hub, flags)));
+      for (const warning of await absences(hubs)) console.error(warning);
       if (flags.watch) return watch(hubs, flags, untilStopped());
       console.log(format(objects, hubs, flags));
     });
+}
+
+async function absences(hubs: readonly Hub[]): Promise<string[]> {
+  const found = await Promise.all(hubs.map(({ client }) => absenceOf(client, Date.now()).catch(() => undefined)));
+  return found.flatMap((absence, index) =>
+    absence?.isSure ? oneLine(`${hubs[index]?.context}: ${absence.message}`) : [],
+  );
 }
 
 function format(objects: readonly HubObjects[], hubs: readonly Hub[], flags: Flags): string {
@@ -95,7 +105,13 @@ async function watch(hubs: readonly Hub[], flags: Flags, signal: AbortSignal): P
     process.stdout.isTTY && (flags.output ?? "wide") === "wide"
       ? logUpdate
       : (text: string): void => console.log(`${text}\n${flags.output === "yaml" ? "---" : ""}`);
-  let shown = "";
+  let [shown, warned] = ["", (await absences(hubs)).join("\n")];
+  const presence = setInterval(async () => {
+    const warnings = (await absences(hubs)).join("\n");
+    if (warnings !== warned) console.error(warnings || "Tender is running again.");
+    warned = warnings;
+  }, PRESENCE_MS);
+  signal.addEventListener("abort", () => clearInterval(presence));
   for (; !signal.aborted; await sleep(REDRAW_MS)) {
     const isSynced = informers.every(({ blueprints, clusters, addons }) =>
       [blueprints, clusters, addons].every((each) => each.isSynced),

@@ -1,9 +1,12 @@
 // `tender ui`.
+
 import { randomBytes } from "node:crypto";
 import { once, setMaxListeners } from "node:events";
 import type { AddressInfo } from "node:net";
+import { basename, delimiter, dirname, resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { kinds } from "../../api/kinds.ts";
+import type { Launch } from "../../ui/commands.ts";
 import { HubModel } from "../../ui/hub.ts";
 import { serveUi } from "../../ui/server.ts";
 import { clientsOf } from "../clients.ts";
@@ -31,6 +34,7 @@ export function uiCommand(): Command {
         journal: hasJournal(journal) ? storeAt(journal) : undefined,
         assets: new URL("page/", import.meta.url),
         port,
+        launch: launchOf(flags.kubeconfig),
         token,
       }).catch((error: NodeJS.ErrnoException) => {
         watches.abort();
@@ -41,6 +45,18 @@ export function uiCommand(): Command {
       watches.abort();
       server.close().closeAllConnections();
     });
+}
+
+function launchOf(kubeconfig: string | undefined): Launch {
+  const [node = "node", script = ""] = process.argv;
+  const isOnPath = basename(script) === "tender" && process.env.PATH?.split(delimiter).includes(dirname(script));
+  return {
+    tender: process.env.npm_command === "exec" ? ["npx", "tender"] : isOnPath ? ["tender"] : [node, script],
+    kubeconfig: kubeconfig && resolve(kubeconfig),
+    kubeconfigPath: process.env.KUBECONFIG?.split(delimiter)
+      .map((path) => resolve(path))
+      .join(delimiter),
+  };
 }
 
 async function tryReading(hub: Hub, namespace: string | undefined): Promise<void> {

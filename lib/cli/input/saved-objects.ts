@@ -8,7 +8,7 @@ import { describe, groupOf, type KubeObject } from "../../api/object.ts";
 import { formatProblem, schemaProblems } from "../../api/problem.ts";
 import { isMapping } from "../../util/data.ts";
 import { messageOf } from "../../util/strings.ts";
-import { type FileFlags, readFiles } from "./files.ts";
+import { type FileFlags, isOtherDocument, readFiles, saySkipped } from "./files.ts";
 
 const MAX_SAVED_MIB = 256;
 
@@ -41,7 +41,12 @@ const metadata = z.object({
   ownerReferences: mappings,
   managedFields: mappings,
 });
-const anyObject = z.object({ metadata });
+const anyObject = z.object({
+  metadata,
+  absent: z
+    .array(z.object({ apiVersion: z.string(), kind: z.string(), name: z.string(), target: z.string() }))
+    .optional(),
+});
 
 /** What a diagnosis leans on, and what goes into a command that someone will paste. */
 const helmRelease = z.object({
@@ -80,11 +85,14 @@ export interface Saved {
   newest: number;
 }
 
-export async function readSaved(flags: FileFlags): Promise<Saved> {
-  const objects = (await readFiles(flags, MAX_SAVED_MIB)).flatMap(({ name, text }) => {
+export async function readSaved(flags: FileFlags & { namespace?: string }): Promise<Saved> {
+  const others: string[] = [];
+  const objects = (await readFiles(flags, MAX_SAVED_MIB)).flatMap(({ name, text, isInFolder }) => {
     try {
       return loadAll(text, undefined, { schema }).flatMap((document, index) =>
-        objectsIn(document, `document ${index + 1}`),
+        isInFolder && document && !Array.isArray(document) && isOtherDocument(document) && others.push(name)
+          ? []
+          : objectsIn(document, `document ${index + 1}`, flags.namespace ?? "default"),
       );
     } catch (error) {
       throw new Error(
@@ -92,19 +100,22 @@ export async function readSaved(flags: FileFlags): Promise<Saved> {
       );
     }
   });
+  saySkipped(others, "no Kubernetes object");
   return { objects, newest: objects.reduce((newest, object) => Math.max(newest, newestIn(object)), 0) };
 }
 
-function objectsIn(value: unknown, place: string, depth = 0): KubeObject[] {
+/** A release with no namespace gets `namespace`, as kubectl would give it. */
+function objectsIn(value: unknown, place: string, namespace: string, depth = 0): KubeObject[] {
   if (value === null || value === undefined) return [];
   const items = isMapping(value) && String(value.kind).endsWith("List") ? (value.items ?? []) : value;
   if (Array.isArray(items) && depth < 2)
-    return items.flatMap((item, index) => objectsIn(item, `${place}, item ${index + 1}`, depth + 1));
+    return items.flatMap((item, index) => objectsIn(item, `${place}, item ${index + 1}`, namespace, depth + 1));
   if (!isMapping(value) || typeof value.apiVersion !== "string" || typeof value.kind !== "string") {
     throw new Error(`${place}: not a Kubernetes object: it needs apiVersion and kind`);
   }
   const object = value as unknown as KubeObject;
   const isRelease = object.kind === kinds.helmRelease.kind && groupOf(object) === groupOf(kinds.helmRelease);
+  if (isRelease && isMapping(object.metadata)) object.metadata.namespace ??= namespace;
   const [problem] = schemaProblems(isRelease ? helmRelease : anyObject, object);
   if (problem)
     throw new Error(

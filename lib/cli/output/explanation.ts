@@ -8,9 +8,15 @@ import { compareText, count, oneLine, someOf } from "../../util/strings.ts";
 
 export type PendingAddon = Named & PhaseStatus;
 
+type Logs = ReadonlyMap<string, string[]>;
+
 const MAX_TREE_DEPTH = 20;
 
-export function printExplanation({ releases, busy }: Survey, addons: readonly PendingAddon[]): string {
+export function printExplanation(
+  { releases, busy }: Survey,
+  addons: readonly PendingAddon[],
+  logs: Logs = new Map(),
+): string {
   const troubled = releases.filter(({ root }) => root).sort((a, b) => compareText(a.id, b.id));
   const known = new Set(troubled.map(({ id }) => id));
   const parentOf = ({ evidence: { blockage }, diagnosis }: Examined): string =>
@@ -22,7 +28,7 @@ export function printExplanation({ releases, busy }: Survey, addons: readonly Pe
   );
 
   const sections = [
-    ...findings.map((group) => printFinding(group, children)),
+    ...findings.map((group) => printFinding(group, children, logs)),
     ...[...groupBy(addons, ({ namespace, message }) => `${namespace} ${message}`).values()].map(printAddons),
     ...[...busy.values()].map(
       (holders) => `All of Flux's workers are held by releases that wait: ${oneLine(someOf(holders, 8))}.`,
@@ -37,7 +43,7 @@ export function printExplanation({ releases, busy }: Survey, addons: readonly Pe
   ].join("\n\n");
 }
 
-function printFinding(group: readonly Examined[], children: ReadonlyMap<string, Examined[]>): string {
+function printFinding(group: readonly Examined[], children: ReadonlyMap<string, Examined[]>, logs: Logs): string {
   const first = group.find(({ remediation }) => remediation.action === "Person") ?? group[0];
   if (!first) return "";
   const { diagnosis, remediation } = first;
@@ -46,6 +52,7 @@ function printFinding(group: readonly Examined[], children: ReadonlyMap<string, 
   return [
     `${styleText("bold", title)}: ${styleText(colour, diagnosis.cause)}`,
     `  ${oneLine(diagnosis.summary)}`,
+    ...(logs.get(first.id) ?? []).map((line) => `    │ ${oneLine(line)}`),
     `  ${styleText(colour, remediation.action)}: ${oneLine(remediation.advice)}`,
     ...tree(group.length === 1 ? (children.get(first.id) ?? []) : group, children, "  "),
   ].join("\n");

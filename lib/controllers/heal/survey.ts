@@ -1,15 +1,17 @@
 // Many releases at once, for a person: the same diagnosis as `heal` makes, with nothing written.
 
 import pLimit from "p-limit";
+import type { Addon } from "../../api/addon.ts";
 import { fullName, type Named } from "../../api/object.ts";
+import { reportedPhase } from "../../api/phases.ts";
 import { isUnseen } from "../../flux/release-state.ts";
 import type { HelmRelease } from "../../flux/types.ts";
 import { someOf } from "../../util/strings.ts";
-import type { Diagnosis } from "./diagnose/causes.ts";
+import { clusterOf } from "./diagnose/advice.ts";
+import { CAUSES, type Diagnosis } from "./diagnose/causes.ts";
 import { traceDependencies } from "./diagnose/dependencies.ts";
 import { diagnose } from "./diagnose/diagnose.ts";
 import { busyShards, shardOf } from "./diagnose/flux-workers.ts";
-import { clusterOf } from "./diagnose/helm-failure.ts";
 import type { Evidence } from "./evidence/evidence.ts";
 import { readControllers } from "./evidence/from-hub.ts";
 import { type EvidenceSource, gatherEvidence, indexWithDependencies } from "./evidence/gather.ts";
@@ -57,7 +59,7 @@ export async function survey(
     const blockage = blockages.get(id);
     const workersHeldBy = isUnseen(release) ? busy.get(shardOf(release)) : undefined;
     const evidence: Evidence = {
-      ...(await gatherEvidence(evidenceSource, release, now)),
+      ...(await gatherEvidence(evidenceSource, release, now, { readsAllSources: true })),
       release: trimRelease(release),
       blockage,
       workersHeldBy,
@@ -90,4 +92,14 @@ export function rootCauseKey({ id, diagnosis: { cause }, evidence: { release, bl
   if (WHOLE_CLUSTER.includes(cause)) return `${cause} ${clusterOf(release)}`;
   if (cause === "WorkersBusy") return cause;
   return cause === "DependencyCycle" && blockage?.is === "cycle" ? `${cause} ${blockage.cycle[0]}` : id;
+}
+
+/** A wait that the release's Addon has given up on is no wait. */
+export function agreeingWith(addon: Addon | undefined, examined: Examined): Examined {
+  const status = addon && reportedPhase(addon);
+  const { diagnosis, remediation } = examined;
+  if (status?.phase !== "Unhealthy" || remediation.action !== "Wait" || CAUSES[diagnosis.cause].response !== "Wait")
+    return examined;
+  const advice = `Its Addon is Unhealthy (${status.reason}): ${status.message}. ${diagnosis.advice}`;
+  return { ...examined, remediation: { action: "Person", advice } };
 }

@@ -4,6 +4,7 @@ import pLimit from "p-limit";
 import * as z from "zod";
 import type { KubeObject } from "../../api/object.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { notePresence } from "../../kube/presence.ts";
 import { hasStatus } from "../../kube/reader.ts";
 import { emptyFleetStats, type FleetStats, fleetStats, StatsCollector } from "../../telemetry/alerts/fleet-stats.ts";
 import { readAlerts, tell } from "../../telemetry/alerts/webhook.ts";
@@ -14,6 +15,7 @@ import type { Store } from "../store/store.ts";
 import { STAGES, type Stage } from "./stages.ts";
 
 const PARALLEL_HUBS = 32;
+const PRESENT_FOR_SECONDS = 300;
 
 /** Where the sweep of one hub goes on. */
 export const bookmark = z.object({
@@ -72,6 +74,8 @@ async function sweepHub(services: Services, start: Bookmark, hasTime: () => bool
       if (metadata.continue && !hasTime()) return { ...start, census, stage, page: metadata.continue };
     }
   }
+  // `tender run`, which has a store, says this on a timer of its own.
+  if (!store) await notePresence(client, clock(), PRESENT_FOR_SECONDS);
   await publish(services, hub, client, census);
   return undefined;
 }

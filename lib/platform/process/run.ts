@@ -12,9 +12,12 @@ import type { WatchHealth } from "../../engine/watcher/watch-health.ts";
 import { watchHub } from "../../engine/watcher/watcher.ts";
 import { Worker } from "../../engine/worker.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { notePresence } from "../../kube/presence.ts";
 import { TargetClients } from "../../kube/target-clients.ts";
 import { MemoryQueue } from "./memory-queue.ts";
 
+const PRESENCE_MS = 30_000;
+const FAREWELL_MS = 2000;
 const JOURNAL_FLUSH_MS = 1000;
 const SWEEP_GAP_MS = 60;
 
@@ -61,9 +64,13 @@ export async function runInProcess(options: InProcessOptions, signal: AbortSigna
   await Promise.all([
     watchHub({ ...options, queue, signal, store }),
     started.then(() => every(sweepIntervalMs, sweepSlowly)),
+    every(PRESENCE_MS, () => notePresence(client, clock(), (3 * PRESENCE_MS) / 1000)),
     every(JOURNAL_FLUSH_MS, () => journal?.flush()),
   ]);
-  await queue.close();
+  await Promise.all([
+    queue.close(),
+    Promise.race([notePresence(client, clock(), 0), sleep(FAREWELL_MS, undefined, { ref: false })]),
+  ]);
   targets.close();
   await journal?.flush();
 }

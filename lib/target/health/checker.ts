@@ -26,6 +26,7 @@ import { checkAnyKind, checkApiService, checkClaim, checkCrd, checkGeneration } 
 import { checkPod, isReady, needsEvents, type Pod, quietMsOf } from "./pod.ts";
 import { refusedPods } from "./replicas.ts";
 import {
+  about,
   type CheckContext,
   type CheckResult,
   current,
@@ -147,6 +148,10 @@ export class HealthChecker {
 
   /** By the same rules, but it is none of the release's objects. */
   async checkHook(object: KubeObject): Promise<CheckResult> {
+    return about(await this.#judge(object), object);
+  }
+
+  async #judge(object: KubeObject): Promise<CheckResult> {
     const { now } = this.#context;
     const check = this.#rules.checkFor(object);
     if (check) return checkGeneration(object) ?? this.#rules.apply(check, object);
@@ -254,7 +259,8 @@ export class HealthChecker {
     const result = await check(
       pods && (await Promise.all(pods.map((pod) => (stuck.has(pod) ? this.#withEvent(pod) : pod)))),
     );
-    const verdict = pods ? await this.#orRefusal(workload, result, pods) : result;
+    const isIdleJob = workload.kind === kinds.job.kind && !(workload as Live<V1Job>).status?.active;
+    const verdict = pods || isIdleJob ? await this.#orRefusal(workload, result, pods ?? []) : result;
     largeReads?.remember(workload, verdict, { pods: pods?.length ?? 0, now });
     return verdict;
   }

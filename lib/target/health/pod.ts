@@ -4,7 +4,7 @@ import type { CoreV1Event, V1Container, V1ContainerStatus, V1Pod } from "@kubern
 import { conditionOf, fullName } from "../../api/object.ts";
 import { type Container, checkContainer, probationMsOf } from "./container.ts";
 import type { ProbeFailure } from "./events.ts";
-import { type CheckResult, current, failing, type Live, STARTING, starting, timeOf, worst } from "./result.ts";
+import { about, type CheckResult, current, failing, type Live, STARTING, starting, timeOf, worst } from "./result.ts";
 
 /** A pod, with what its Events say where only they can tell why it is stuck. */
 export type Pod = Live<V1Pod> & {
@@ -16,6 +16,12 @@ export type Pod = Live<V1Pod> & {
 const SKEW_MS = 30_000;
 
 export function checkPod(pod: Pod, now: number): CheckResult {
+  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+  const container = [...initContainerStatuses, ...containerStatuses].find(({ ready }) => !ready)?.name;
+  return about(judgePod(pod, now), { ...pod, kind: "Pod" }, container);
+}
+
+function judgePod(pod: Pod, now: number): CheckResult {
   const name = `pod ${fullName(pod.metadata)}`;
   const { status } = pod;
   if (pod.metadata.deletionTimestamp) return starting(STARTING, `${name} is shutting down`);

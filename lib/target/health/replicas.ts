@@ -14,10 +14,12 @@ export interface Replicas {
   counts(pod: Pod): boolean;
   /** What the controller says is in its way. */
   blocker?: CheckResult;
+  /** Whether the controller waits for a broken pod of an earlier spec, and so never replaces it. */
+  pinsPods?: boolean;
 }
 
 export function checkReplicas(
-  { name, complete, desired, pods = [], counts, blocker }: Replicas,
+  { name, complete, desired, pods = [], counts, blocker, pinsPods }: Replicas,
   { now, allowsScaling }: CheckContext,
 ): CheckResult {
   const hasEnded = (pod: Pod): boolean => pod.status?.phase === "Failed" || pod.status?.phase === "Succeeded";
@@ -42,9 +44,13 @@ export function checkReplicas(
 
   // A broken pod of an earlier spec is no fault of this one, but it can hold a StatefulSet's rollout up.
   const old = worst(running.filter((pod) => !counts(pod)).map((pod) => checkPod(pod, now)));
-  const inTheWay =
-    old.state === "failing" ? starting(old.reason, `${name} has not replaced ${old.message}`) : undefined;
+  const inTheWay = old.state === "failing" ? unreplacedPod(name, old, pinsPods) : undefined;
   return { ...(blocker ?? inTheWay ?? starting(STARTING, `${name} is rolling out`)), ready, since };
+}
+
+function unreplacedPod(name: string, { reason, message, about }: CheckResult, isPinned = false): CheckResult {
+  const result = starting(reason, `${name} has not replaced ${message}`);
+  return { ...result, about: about && isPinned ? { ...about, isPinned } : about };
 }
 
 /** Pods that the API server refuses are a failure, unless others serve. */

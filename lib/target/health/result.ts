@@ -25,6 +25,23 @@ export interface CheckResult {
   probation?: Probation;
   /** An operator or the API server says so. The addon's own pods may be why, and then they tell more. */
   isIndirect?: true;
+  /** The object that is not current. */
+  about?: Subject;
+}
+
+export interface Subject {
+  kind: string;
+  namespace?: string;
+  name: string;
+  container?: string;
+  /** A broken pod of an earlier spec, which its StatefulSet will not replace. */
+  isPinned?: true;
+}
+
+/** Names the object that a result is about, unless it names a more exact one already. */
+export function about(result: CheckResult, { kind, metadata }: KubeObject, container?: string): CheckResult {
+  if (result.about || result.state === "current") return result;
+  return { ...result, about: { kind, namespace: metadata.namespace, name: metadata.name, container } };
 }
 
 export interface Probation {

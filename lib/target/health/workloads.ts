@@ -71,6 +71,7 @@ export function checkStatefulSet(
       complete: replicas === desired && readyReplicas >= desired && updatedReplicas >= desired - heldBack,
       pods: pods?.filter((pod) => isOwnedBy(pod, set)),
       counts: (pod) => ordinal(pod) < heldBack || pod.metadata.labels?.["controller-revision-hash"] === updateRevision,
+      pinsPods: set.spec?.podManagementPolicy !== "Parallel",
     },
     context,
   );
@@ -86,7 +87,7 @@ export function checkJob(job: Live<V1Job>, pods: readonly Pod[] | undefined, now
     .find((each) => each?.status === "True");
   if (failed) {
     const detail = trouble.state === "failing" ? trouble.message : failed.message;
-    return failing(JOB_FAILED, `${nameOf(job)} failed (${failed.reason}): ${detail}`);
+    return { ...failing(JOB_FAILED, `${nameOf(job)} failed (${failed.reason}): ${detail}`), about: trouble.about };
   }
   const result = trouble.state === "current" ? starting(STARTING, `${nameOf(job)} has not finished`) : trouble;
   return { ...result, ready: job.status?.succeeded ?? 0 };

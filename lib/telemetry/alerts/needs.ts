@@ -28,6 +28,8 @@ export function needsOfBlueprint({ status = {} }: Blueprint): Need[] {
     [rollout?.state === "AwaitingPromotion", { need: "Approval", cause: "AwaitingPromotion" }],
     [held, { need: "Approval", cause: "ChangesHeld" }],
     [traitsOf(status).alertsOnBlueprint, { need: "Person", cause: reason }],
+    // The reason is a cluster's own while that cluster is gated, and then does not tell of the rollout.
+    [rollout?.state === "Blocked" && reason !== "Blocked", { need: "Person", cause: "Blocked" }],
   ];
   return candidates.flatMap(([applies, need]) => (applies ? need : []));
 }

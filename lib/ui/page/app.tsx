@@ -1,32 +1,42 @@
 import { type JSX, render } from "preact";
-import { useEffect } from "preact/hooks";
-import type { Overview } from "../views.ts";
+import { useEffect, useRef } from "preact/hooks";
+import type { HubState, Overview } from "../views.ts";
 import { Attention } from "./attention.tsx";
 import { Detail } from "./details.tsx";
 import { Blueprints, Grid, Releases } from "./lists.tsx";
 import { useLive } from "./live.ts";
 import { Words } from "./parts.tsx";
 import { type Route, useRoute } from "./route.ts";
+import { useKeptScroll } from "./scroll.ts";
 
+const OVERVIEW_DEADLINE_MS = 5000;
 const TABS = { "": "Needs a person", fleet: "Fleet", blueprints: "Blueprints", releases: "Other releases" };
 
-function View({ route, overview }: { route: Route; overview: Overview }): JSX.Element {
+function View({ route, overview, isStale }: { route: Route; overview: Overview; isStale: boolean }): JSX.Element {
   const { view, place } = route;
   if (place && ["cluster", "blueprint", "release"].includes(view))
     return <Detail place={place} isLoading={overview.hubs.some((hub) => hub.isLoading)} />;
   if (view === "fleet") return <Grid route={route} overview={overview} />;
   if (view === "blueprints") return <Blueprints route={route} overview={overview} />;
   if (view === "releases") return <Releases route={route} overview={overview} />;
-  return view ? <h1>There is no such page</h1> : <Attention overview={overview} />;
+  return view ? <h1>There is no such page</h1> : <Attention overview={overview} isStale={isStale} />;
+}
+
+function troubleOf({ name, trouble, absence }: HubState): string[] {
+  const text = trouble ?? (absence?.isSure ? absence.message : undefined);
+  return text ? [`${name}: ${text}`] : [];
 }
 
 function App(): JSX.Element {
   const route = useRoute();
-  const { data: overview, failure } = useLive<Overview>("api/overview", 1000);
+  const { data: overview, failure } = useLive<Overview>("api/overview", 1000, OVERVIEW_DEADLINE_MS);
   const urgent = overview?.alerts.filter(({ needsPerson }) => needsPerson).length;
   const troubles = failure
     ? [`${failure.message}, since ${failure.since.toLocaleTimeString()}`]
-    : (overview?.hubs.flatMap(({ name, trouble }) => (trouble ? `${name}: ${trouble}` : [])) ?? []);
+    : (overview?.hubs.flatMap(troubleOf) ?? []);
+  const isStale = troubles.length > 0;
+  useKeptScroll(overview ? location.hash : "loading", useRef(new Map()).current);
+  const scope = overview?.hubs[0]?.namespace;
   const isLoading = overview?.hubs.some((hub) => hub.isLoading) ?? true;
 
   useEffect(() => {
@@ -34,7 +44,8 @@ function App(): JSX.Element {
   }, [urgent, route]);
   // The link that was followed is gone, and the keyboard's place with it.
   useEffect(() => {
-    if (document.activeElement === document.body && location.hash) document.querySelector("main")?.focus();
+    if (document.activeElement === document.body && location.hash)
+      document.querySelector("main")?.focus({ preventScroll: true });
   }, [route.view, route.place?.name]);
 
   return (
@@ -50,8 +61,8 @@ function App(): JSX.Element {
           ))}
         </nav>
         <output class="faint">
-          {overview?.hubs.map(({ name }) => name).join(", ")} ·{" "}
-          {troubles.length > 0 ? "stale" : isLoading ? "loading" : "live"}
+          {overview?.hubs.map(({ name }) => name).join(", ")} · {scope ? `namespace ${scope}` : "all namespaces"} ·{" "}
+          {isStale ? "stale" : isLoading ? "loading" : "live"}
         </output>
       </header>
       {troubles.map((trouble) => (
@@ -59,7 +70,9 @@ function App(): JSX.Element {
           ▲ Stale data. <Words text={trouble} />
         </p>
       ))}
-      <main tabIndex={-1}>{overview && <View route={route} overview={overview} />}</main>
+      <main tabIndex={-1} class={isStale ? "outdated" : undefined}>
+        {overview && <View route={route} overview={overview} isStale={isStale} />}
+      </main>
     </>
   );
 }

@@ -74,9 +74,14 @@ function Cluster({ view: { labels, graph, addons } }: { view: ClusterView }): JS
   );
 }
 
-function Blueprint({ view: { revision, rollout, stages, held } }: { view: BlueprintView }): JSX.Element {
+function Blueprint({ view: { revision, rollout, stages, held, pin, wave } }: { view: BlueprintView }): JSX.Element {
   return (
     <>
+      {pin && (
+        <p class="stale">
+          The spec is not what runs: <Words text={pin} />
+        </p>
+      )}
       {held && (
         <Section title={`${count(held.changes, "change")} held for approval`}>
           <CommandLine command={held.command} />
@@ -101,11 +106,37 @@ function Blueprint({ view: { revision, rollout, stages, held } }: { view: Bluepr
           ))}
         </ol>
       </Section>
+      {wave.length > 0 && (
+        <Section title={`This wave: ${count(wave.length, "cluster")}, with ${rollout?.pending ?? 0} to follow`}>
+          <table>
+            <Head names={["Cluster", "Proof", "What it has yet to prove"]} />
+            <tbody>
+              {wave.map(({ place, state, message }) => (
+                <tr key={hrefOf(place)}>
+                  <th scope="row">
+                    <PlaceLink place={place} />
+                  </th>
+                  <td>{state}</td>
+                  <td>
+                    <Words text={message} />
+                  </td>
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        </Section>
+      )}
     </>
   );
 }
 
-function Stage({ stage: { name, soak, counts, failed }, state }: { stage: StageView; state?: string }): JSX.Element {
+function Stage({
+  stage: { name, soak, isManual, counts, failed },
+  state,
+}: {
+  stage: StageView;
+  state?: string;
+}): JSX.Element {
   const total = Object.values(counts).reduce((sum, each) => sum + each);
   const rest = Object.entries(counts).flatMap(([what, amount]) =>
     amount > 0 && what !== "updated" ? `${amount} ${what}` : [],
@@ -116,7 +147,12 @@ function Stage({ stage: { name, soak, counts, failed }, state }: { stage: StageV
       aria-current={state ? "step" : undefined}
     >
       <h3>
-        {name} <span class="faint">{[state && `◂ ${state}`, soak && `soaks ${soak}`].filter(Boolean).join(", ")}</span>
+        {name}{" "}
+        <span class="faint">
+          {[state && `◂ ${state}`, soak && `soaks ${soak}`, isManual && "begins when promoted"]
+            .filter(Boolean)
+            .join(", ")}
+        </span>
       </h3>
       <progress value={counts.updated} max={total || 1} aria-label={`${name} updated`} />
       <p>{[`${counts.updated} of ${total} updated`, ...rest].join(", ")}</p>

@@ -6,7 +6,7 @@ import type { GraphNode } from "../views.ts";
 import { SIGNS } from "./parts.tsx";
 import { hrefOf } from "./route.ts";
 
-const [WIDTH, HEIGHT, LETTERS] = [220, 54, 24];
+const [WIDTH, HEIGHT, LETTERS, MARGIN] = [220, 54, 24, 8];
 
 type Point = { x: number; y: number };
 
@@ -24,11 +24,16 @@ function layOut(nodes: readonly GraphNode[]): { width: number; height: number; a
     for (const [from, { name }] of nodes.entries()) if (needs.includes(name)) graph.setEdge(`${from}`, `${index}`, {});
   dagre.layout(graph);
   const { width = 0, height = 0 } = graph.graph();
+  const edges: Point[][] = graph.edges().map((edge: { v: string; w: string }) => graph.edge(edge).points ?? []);
+  // The library's size takes in the boxes, but not an edge that bends around them.
+  const ys = edges.flat().map(({ y }) => y);
+  const top = Math.min(0, ...ys.map((y) => y - MARGIN));
+  const moved = ({ x, y }: Point): Point => ({ x, y: y - top });
   return {
     width,
-    height,
-    at: nodes.map((_, index) => graph.node(`${index}`) as Point),
-    edges: graph.edges().map((edge: { v: string; w: string }) => graph.edge(edge).points ?? []),
+    height: Math.max(height, ...ys.map((y) => y + MARGIN)) - top,
+    at: nodes.map((_, index) => moved(graph.node(`${index}`) as Point)),
+    edges: edges.map((points) => points.map(moved)),
   };
 }
 

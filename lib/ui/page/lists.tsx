@@ -2,6 +2,8 @@
 import type { JSX } from "preact";
 import { matches, parseSelectorQuery } from "../../api/selector.ts";
 import type { Phase } from "../../api/status.ts";
+import { groupBy } from "../../util/data.ts";
+import { count } from "../../util/strings.ts";
 import type { Cell, ClusterRow, Overview, Place, ReleaseRow } from "../views.ts";
 import { LongTable } from "./long-table.tsx";
 import { Badge, Head, PlaceLink, SIGNS, Words } from "./parts.tsx";
@@ -12,7 +14,14 @@ interface Props {
   route: Route;
 }
 
-function Filters({ route, shown, withLabels }: { route: Route; shown: string; withLabels?: boolean }): JSX.Element {
+interface FilterProps {
+  route: Route;
+  shown: string;
+  causes: string[];
+  withLabels?: boolean;
+}
+
+function Filters({ route, shown, causes, withLabels }: FilterProps): JSX.Element {
   const bound = (name: string): { value: string; onInput(event: Event): void } => ({
     value: route.query.get(name) ?? "",
     onInput: ({ currentTarget }) => setFilter(route, name, (currentTarget as HTMLInputElement).value),
@@ -36,6 +45,15 @@ function Filters({ route, shown, withLabels }: { route: Route; shown: string; wi
           ))}
         </select>
       </label>
+      <label>
+        Cause{" "}
+        <select {...bound("cause")}>
+          <option value="">any</option>
+          {[...new Set([...causes, ...route.query.getAll("cause")])].sort().map((cause) => (
+            <option key={cause}>{cause}</option>
+          ))}
+        </select>
+      </label>
       <output class="faint">{shown}</output>
     </search>
   );
@@ -54,15 +72,52 @@ function RowHead({ row, withHub }: { row: Place & { phase: Phase }; withHub: boo
   );
 }
 
-/** Every word must be in one of the texts. */
-function passes({ query }: Route, place: Place, phases: (Phase | undefined)[], texts: () => string[]): boolean {
-  const [phase, words] = [query.get("phase") as Phase | null, query.get("text")?.toLowerCase().match(/\S+/g)];
-  if (phase && !phases.includes(phase)) return false;
-  const all = words && [`${place.hub}: ${place.namespace}/${place.name}`, ...texts()].join(" ").toLowerCase();
-  return words?.every((word) => all?.includes(word)) ?? true;
+/** All words must be in the row's name and one of its texts, so that "ingress 1.1.0" is about one addon. */
+function passes(
+  { query }: Route,
+  place: Place,
+  phases: (Phase | undefined)[],
+  causes: string[],
+  texts: () => string[],
+): boolean {
+  const [phase, cause] = [query.get("phase") as Phase | null, query.get("cause")];
+  if ((phase && !phases.includes(phase)) || (cause && !causes.includes(cause))) return false;
+  const words = query.get("text")?.toLowerCase().match(/\S+/g);
+  const name = `${place.hub}: ${place.namespace}/${place.name}`;
+  return (
+    !words || ["", ...texts()].some((text) => words.every((word) => `${name} ${text}`.toLowerCase().includes(word)))
+  );
 }
 
-export function Grid({ overview: { clusters, addons, hubs }, route }: Props): JSX.Element {
+function Versions({ overview: { addons, clusters } }: { overview: Overview }): JSX.Element {
+  const rows = addons.map((addon, index) => {
+    const versions = groupBy(
+      clusters.flatMap(({ cells }) => cells[index]?.[1] || []),
+      (version) => version,
+    );
+    return { addon, versions: [...versions].sort((a, b) => b[1].length - a[1].length) };
+  });
+  return (
+    <details>
+      <summary>Which versions run where</summary>
+      {rows
+        .filter(({ versions }) => versions.length > 0)
+        .map(({ addon, versions }) => (
+          <p key={addon} class="places">
+            <b>{addon}</b>
+            {versions.map(([version, uses]) => (
+              <a key={version} href={`#/fleet?${new URLSearchParams({ text: `${addon} ${version}` })}`}>
+                {`${version} on ${count(uses.length, "cluster")}`}
+              </a>
+            ))}
+          </p>
+        ))}
+    </details>
+  );
+}
+
+export function Grid({ overview, route }: Props): JSX.Element {
+  const { clusters, addons, hubs } = overview;
   let [rows, shown] = [clusters, ""];
   try {
     const selector = parseSelectorQuery(route.query.get("labels") ?? "");
@@ -77,6 +132,7 @@ export function Grid({ overview: { clusters, addons, hubs }, route }: Props): JS
       route,
       row,
       [row.phase, ...row.cells.map((cell) => cell?.[0]).filter((phase) => phase !== "Available")],
+      row.causes,
       () => textsOf(row),
     ),
   );
@@ -95,7 +151,13 @@ export function Grid({ overview: { clusters, addons, hubs }, route }: Props): JS
   return (
     <>
       <h1>Fleet</h1>
-      <Filters route={route} shown={`${shown}${rows.length} of ${clusters.length} clusters`} withLabels />
+      <Filters
+        route={route}
+        shown={`${shown}${rows.length} of ${clusters.length} clusters`}
+        causes={clusters.flatMap(({ causes }) => causes)}
+        withLabels
+      />
+      {clusters.length > 0 && <Versions overview={overview} />}
       {clusters.length > 0 ? (
         <LongTable
           label="Clusters by addons"
@@ -125,11 +187,17 @@ function GridCell({ cell: [phase, version], title, href }: { cell: Cell; title: 
 }
 
 export function Releases({ overview: { releases, hubs }, route }: Props): JSX.Element {
-  const rows = releases.filter((row) => passes(route, row, [row.phase], () => [row.cause, row.version]));
+  const rows = releases.filter((row) =>
+    passes(route, row, [row.phase], [row.cause], () => [`${row.cause} ${row.version}`]),
+  );
   return (
     <>
       <h1>HelmReleases that Tender did not make</h1>
-      <Filters route={route} shown={`${rows.length} of ${releases.length} releases`} />
+      <Filters
+        route={route}
+        shown={`${rows.length} of ${releases.length} releases`}
+        causes={releases.map(({ cause }) => cause)}
+      />
       <LongTable
         label="Releases"
         columns={["Release", "Phase", "Cause", "Version"]}
@@ -158,9 +226,9 @@ export function Blueprints({ overview: { blueprints, hubs } }: Props): JSX.Eleme
             <tr key={hrefOf(row)}>
               <RowHead row={row} withHub={hubs.length > 1} />
               <td>{row.ready}</td>
-              <td>{row.rollout?.state}</td>
+              <td>{row.pin ? `Rolled back, ${row.rollout?.state}` : row.rollout?.state}</td>
               <td>
-                <Words text={row.message} />
+                <Words text={row.pin ?? row.message} />
               </td>
             </tr>
           ))}

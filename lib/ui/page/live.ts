@@ -9,14 +9,14 @@ export interface Live<T> {
 }
 
 /** Asks the server again and again, while the tab is in view. */
-export function useLive<T>(url: string, everyMs: number): Live<T> {
+export function useLive<T>(url: string, everyMs: number, deadlineMs = DEADLINE_MS): Live<T> {
   const [live, setLive] = useState<Live<T> & { url?: string }>({});
   useEffect(() => {
     let [isWanted, etag, known]: [boolean, string, Live<T>] = [true, "", {}];
     async function read(): Promise<Live<T>> {
       const response = await fetch(url, {
         headers: { "if-none-match": etag },
-        signal: AbortSignal.timeout(DEADLINE_MS),
+        signal: AbortSignal.timeout(deadlineMs),
       });
       if (response.status === 304) return known.failure ? { data: known.data } : known;
       if (!response.ok) throw new Error(await response.text());

@@ -11,10 +11,12 @@ import { timeOf } from "../../../target/health/result.ts";
 import { someOf } from "../../../util/strings.ts";
 import { type Evidence, lastFailure, unmetPrerequisite } from "../evidence/evidence.ts";
 import { argsOf, currentCondition, isOwn, isReadyForFlux, maxWaitMs, type TrimmedRelease } from "../release.ts";
+import { code, editOf, forceAdvice, hookLogAdvice } from "./advice.ts";
 import type { Diagnosis } from "./causes.ts";
 import { shardOf } from "./flux-workers.ts";
-import { byPods, diagnoseFailure, forceAdvice } from "./helm-failure.ts";
+import { byPods, diagnoseFailure } from "./helm-failure.ts";
 import { diagnosePrerequisite } from "./prerequisite.ts";
+import { sourceBehind } from "./source-failure.ts";
 
 /** Flux comes to a new spec within moments, unless it is busy or has missed it. */
 export const NOTICED_WITHIN_MS = 60_000;
@@ -22,6 +24,7 @@ export const NOTICED_WITHIN_MS = 60_000;
 /** One named cause for a release. The order is that of Flux's own pass. */
 export function diagnose(evidence: Evidence, now: number): Diagnosis {
   const { release } = evidence;
+  if (!release.status && !release.metadata.generation) return noStatus(release);
   if (release.metadata.deletionTimestamp) return deletion(release);
   if (release.spec.suspend) return suspension(release);
   if (evidence.sharedWith) return sharing(release, evidence.sharedWith);
@@ -33,7 +36,7 @@ export function diagnose(evidence: Evidence, now: number): Diagnosis {
 
   if (hasStaleFailure(release)) return staleFailure(release);
 
-  const running = runningAction(release);
+  const running = runningAction(release) ?? claimedAction(release);
   if (running && now - running.since >= maxWaitMs(release)) return overdue(evidence, running.action);
   const failure = lastFailure(release);
   if (failure !== undefined) return diagnoseFailure(evidence, failure, now);
@@ -50,6 +53,21 @@ export function stuckSince(release: TrimmedRelease): number {
   return isUnseen(release) && metadata.generation !== 1 ? (release.touchedAt ?? changed) : changed;
 }
 
+function noStatus(release: TrimmedRelease): Diagnosis {
+  return {
+    cause: "NoStatus",
+    summary: "It has no status, as a release that comes from Git and not from a cluster has none.",
+    advice: `Explain what the cluster has instead: \`tender explain ${release.metadata.name} -n ${release.metadata.namespace}\`.`,
+  };
+}
+
+/** A lost write can leave Ready telling of an action that has long ended. */
+function claimedAction(release: TrimmedRelease): { action: string; since: number } | undefined {
+  const ready = currentCondition(release, "Ready", "Unknown");
+  const action = ERROR_PATTERNS.running.exec(ready?.message ?? "")?.[1];
+  return action ? { action, since: timeOf(ready?.lastTransitionTime) } : undefined;
+}
+
 function deletion(release: TrimmedRelease): Diagnosis {
   const { metadata, status } = release;
   const since = timeOf(metadata.deletionTimestamp);
@@ -63,7 +81,7 @@ function deletion(release: TrimmedRelease): Diagnosis {
     return {
       cause: "DeletionHangs",
       summary: `It is being deleted, and the uninstall fails: ${helmsWords(failed.message ?? "")}`,
-      advice,
+      advice: `A failing delete hook is the usual cause. ${hookLogAdvice(release, failed.message ?? "")} ${advice}`,
       since,
     };
   }
@@ -100,12 +118,13 @@ function unseen({ release, workersHeldBy }: Evidence, now: number): Diagnosis {
     return {
       cause: "WorkersBusy",
       summary: `Flux has not come to it: all its workers are held by releases that wait, ${someOf(workersHeldBy, 8)}.`,
-      advice: "Mend those releases, set disableWait on them, or raise helm-controller's --concurrent.",
+      advice:
+        "Fix those releases, set disableWait on them, or raise --concurrent with `kubectl edit deployment helm-controller -n flux-system`.",
     };
   }
   const shard = shardOf(release);
   const advice = shard
-    ? `Check that a helm-controller runs for the label ${SHARD_LABEL}=${shard}, or remove the label.`
+    ? `Check that a helm-controller runs for the label ${SHARD_LABEL}=${shard}, or remove the label with ${editOf(release)}.`
     : "Check that helm-controller runs and watches this namespace: `flux check`.";
   if (status?.conditions?.length) {
     const isLate = !isOwn(release) && now - stuckSince(release) >= NOTICED_WITHIN_MS;
@@ -118,7 +137,7 @@ function unseen({ release, workersHeldBy }: Evidence, now: number): Diagnosis {
     cause: "ChartNotCreated",
     summary: "Flux has taken it up, but has not made its HelmChart, and writes no condition for that.",
     advice:
-      "See helm-controller's log. A spec.chart.spec.sourceRef in another namespace is refused under --no-cross-namespace-refs.",
+      "See `flux logs --kind HelmRelease --all-namespaces`. A spec.chart.spec.sourceRef in another namespace is refused under --no-cross-namespace-refs.",
   };
 }
 
@@ -130,7 +149,8 @@ function staleFailure(release: TrimmedRelease): Diagnosis {
   };
 }
 
-function ready({ release, pods }: Evidence): Diagnosis {
+function ready(evidence: Evidence): Diagnosis {
+  const { release, pods } = evidence;
   const hooks = hookProgressOf(release.metadata);
   if (hooks && (hooks.failures > 0 || !pods || pods.state === "current"))
     return {
@@ -141,9 +161,9 @@ function ready({ release, pods }: Evidence): Diagnosis {
   if (!pods || pods.state === "current") {
     const unchecked =
       pods || fluxWaitsForPods(release) ? "" : " Flux did not wait for its pods, and they could not be read.";
-    return { cause: "Healthy", summary: `It is Ready.${unchecked}`, advice: "" };
+    return sourceBehind(evidence) ?? { cause: "Healthy", summary: `It is Ready.${unchecked}`, advice: "" };
   }
-  return { ...byPods("Flux says Ready", pods), since: Math.max(pods.since ?? 0, stuckSince(release)) };
+  return { ...byPods(release, "Flux says Ready", pods), since: Math.max(pods.since ?? 0, stuckSince(release)) };
 }
 
 function overdue({ release, pods }: Evidence, action: string): Diagnosis {
@@ -154,7 +174,7 @@ function overdue({ release, pods }: Evidence, action: string): Diagnosis {
   return {
     cause: "ActionStuck",
     summary: summary + detail,
-    advice: "Check that helm-controller runs (`flux check`), and restart it if it hangs.",
+    advice: `Check that helm-controller runs (\`flux check\`), and restart it if it hangs. ${forceAdvice(release)}`,
   };
 }
 
@@ -168,7 +188,7 @@ function drift(release: TrimmedRelease): Diagnosis | undefined {
   return {
     cause: "DriftLoop",
     summary: `Flux keeps correcting cluster drift that something else puts back. ${objects}`,
-    advice: "Add an ignore rule for those fields to spec.driftDetection.ignore, or stop what changes them.",
+    advice: `Stop what changes those fields, or add them to spec.driftDetection.ignore with ${editOf(release)}.`,
   };
 }
 
@@ -176,5 +196,9 @@ function underWay({ release, pods }: Evidence): Diagnosis {
   const running = runningAction(release);
   const detail = pods && pods.state !== "current" ? `: ${pods.message}` : "";
   const summary = running ? `Flux is running its ${running.action}${detail}.` : "Flux is working on it.";
-  return { cause: "Running", summary, advice: "Check that helm-controller runs: `flux check`.", since: running?.since };
+  const drifts = release.spec.driftDetection?.mode === "enabled" && !running;
+  const why = drifts
+    ? `A correction of drift that never ends leaves the status stale: ${code("kubectl", "events", "-n", release.metadata.namespace, "--for", `helmrelease/${release.metadata.name}`)} would name the objects.`
+    : "Check that helm-controller runs with `flux check`. If it does, the status is stale.";
+  return { cause: "Running", summary, advice: `${why} ${forceAdvice(release)}`, since: running?.since };
 }

@@ -1,47 +1,52 @@
 // Diagnoses a release whose Helm action failed.
-import { conditionOf, fullName } from "../../../api/object.ts";
+
+import { conditionOf, describe, fullName } from "../../../api/object.ts";
+import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import { classify, type Failure, helmsWords } from "../../../flux/helm-errors.ts";
-import { releasedIdentityOf } from "../../../flux/identity.ts";
+import { identityOf, releasedIdentityOf } from "../../../flux/identity.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { type CheckResult, timeOf } from "../../../target/health/result.ts";
+import { someOf } from "../../../util/strings.ts";
 import type { Evidence } from "../evidence/evidence.ts";
 import { argsOf, currentCondition } from "../release.ts";
-import { fluxPolicyOf, hasGivenUp, helmState, lastAction, RETRY_IN_PLACE } from "../remediation/flux-policy.ts";
+import { fluxPolicyOf, hasGivenUp, helmState, lastAction } from "../remediation/flux-policy.ts";
+import {
+  awaitedIn,
+  clusterOf,
+  code,
+  editOf,
+  forceAdvice,
+  hookJobIn,
+  hookLogAdvice,
+  listAdvice,
+  lookAdvice,
+  onTarget,
+  permanentAdvice,
+  retryInPlaceAdvice,
+} from "./advice.ts";
 import type { Diagnosis } from "./causes.ts";
 
 /** Flux unlocks a release by itself, in its next pass. */
 const UNLOCKED_WITHIN_MS = 60_000;
 
-export function forceAdvice(release: HelmRelease): string {
-  return `To retry by hand: \`flux reconcile ${argsOf(release)} --force\`.`;
-}
-
-export function retryInPlaceAdvice(release: HelmRelease): string {
-  const patch = `kubectl patch ${argsOf(release)} --type merge -p '${JSON.stringify({ spec: RETRY_IN_PLACE })}'`;
-  return `Raise spec.timeout, or have Flux (2.7 or later) retry in place with RetryOnFailure: \`${patch}\`.`;
-}
-
-export function clusterOf({ metadata, spec }: HelmRelease): string {
-  const { secretRef, configMapRef } = spec.kubeConfig ?? {};
-  if (secretRef) return `the cluster of kubeconfig Secret ${metadata.namespace}/${secretRef.name}`;
-  return configMapRef ? `the cluster of ConfigMap ${metadata.namespace}/${configMapRef.name}` : "this cluster";
-}
-
-export function byPods(lead: string, pods: CheckResult): Diagnosis {
-  return pods.state === "failing"
-    ? {
-        cause: "PodsFailing",
-        summary: `${lead}, and ${pods.message} (${pods.reason}).`,
-        advice:
-          pods.reason === "ObjectMissing"
-            ? "A forced upgrade puts it back: `flux reconcile helmrelease NAME --force`. Tender does that for its own addons."
-            : "Mend that. No retry can help until the pods run.",
-      }
-    : {
-        cause: "PodsStarting",
-        summary: `${lead}, and ${pods.message}.`,
-        advice: "See why with `kubectl describe` on what is named.",
-      };
+export function byPods(release: HelmRelease, lead: string, pods: CheckResult): Diagnosis {
+  const summary = `${lead}, and ${pods.message}`;
+  if (pods.about?.isPinned)
+    return {
+      cause: "PodPinned",
+      summary: `${summary}.`,
+      advice: `A StatefulSet waits for a broken pod before it updates it. Run ${onTarget(release, "delete", pods.about)}: the pod comes back at the new spec, with the same volume claims.`,
+    };
+  if (pods.state !== "failing")
+    return { cause: "PodsStarting", summary: `${summary}.`, advice: lookAdvice(release, pods) };
+  return {
+    cause: "PodsFailing",
+    summary: `${summary} (${pods.reason}).`,
+    advice:
+      pods.reason === "ObjectMissing"
+        ? `A forced upgrade puts it back, and Tender does that for its own addons. ${forceAdvice(release)}`
+        : `${lookAdvice(release, pods)} If the values or the version are at fault, change them with ${editOf(release)}.`,
+  };
 }
 
 export function interruptedUninstall(release: HelmRelease): Diagnosis {
@@ -50,7 +55,7 @@ export function interruptedUninstall(release: HelmRelease): Diagnosis {
   return {
     cause: "UninstallInterrupted",
     summary: `Helm has no deployed release: an uninstall was interrupted, and its record, Secret ${storageNamespace}/${secret} on ${clusterOf(release)}, blocks every action.`,
-    advice: `There, finish the uninstall with \`helm uninstall ${releaseName} -n ${storageNamespace} --no-hooks\`, or keep what runs and drop the record with \`kubectl delete secret ${secret} -n ${storageNamespace}\`.`,
+    advice: `There, keep what runs and drop the record with \`kubectl delete secret ${secret} -n ${storageNamespace}\`. Or finish the uninstall with \`helm uninstall ${releaseName} -n ${storageNamespace} --no-hooks\`, which deletes the release's objects and can lose their data.`,
   };
 }
 
@@ -72,13 +77,25 @@ export function targetTrouble(
     ? {
         cause: "CredentialsRefused",
         summary: `Flux's credentials do not work on ${cluster}: ${words}`,
-        advice: "Renew the kubeconfig, or grant it the rights that are named.",
+        advice: credentialsAdvice(release, words),
       }
     : {
         cause: "TargetUnreachable",
         summary: `Flux finds ${cluster} unreachable: ${words}`,
-        advice: "Check the cluster's API server, and the network between Flux and it.",
+        advice: `Check that API server and the network between Flux and it, and then run \`flux reconcile ${argsOf(release)}\`.`,
       };
+}
+
+function credentialsAdvice(release: HelmRelease, words: string): string {
+  const { kubeConfig, serviceAccountName } = release.spec;
+  const { namespace } = release.metadata;
+  if (ERROR_PATTERNS.forbidden.test(words)) {
+    const who = serviceAccountName ? `ServiceAccount ${namespace}/${serviceAccountName}` : "the user that is named";
+    return `Grant ${who} that right with a RoleBinding, and then run \`flux reconcile ${argsOf(release)} --reset\`.`;
+  }
+  if (kubeConfig?.secretRef)
+    return `Put a kubeconfig that works into its Secret: ${code("kubectl", "edit", "secret", kubeConfig.secretRef.name, "-n", namespace)}.`;
+  return "There is no kubeconfig to renew, since Flux uses its own token. Give it a new one with `kubectl rollout restart deployment helm-controller -n flux-system`.";
 }
 
 export function unknown(release: HelmRelease, message: string): Diagnosis {
@@ -100,7 +117,7 @@ export function diagnoseFailure(evidence: Evidence, message: string, now: number
     return {
       cause: failure.cause,
       summary: `Its ${lastAction(release)} failed${undone}: ${words}`,
-      advice: failure.advice,
+      advice: permanentAdvice(failure.cause, release, message),
     };
   }
   return byRemediation(release, words) ?? byKind(evidence, failure, words, now);
@@ -112,7 +129,11 @@ function byRemediation(release: HelmRelease, words: string): Diagnosis | undefin
   const { remedy, failures, isEndless } = fluxPolicyOf(release, action);
   const remediated = conditionOf(release.status, "Remediated");
   const isOver = hasGivenUp(release);
-  const afresh = `Mend the cause, then run \`flux reconcile ${argsOf(release)} --reset\`.`;
+  const remedyOfCause =
+    classify(words).is === "timeout"
+      ? "If it only needs longer, raise spec.timeout"
+      : "Correct the values or the version";
+  const afresh = `${remedyOfCause} with ${editOf(release)}. To try again unchanged, run \`flux reconcile ${argsOf(release)} --reset\`.`;
   if (remediated?.status === "False") {
     return {
       cause: "RemediationFailed",
@@ -166,6 +187,12 @@ function byKind(
     case "credentials":
     case "unreachable":
       return targetTrouble(evidence, failure.is, words);
+    case "transient":
+      return {
+        cause: "Transient",
+        summary: `Its ${lastAction(release)} met a passing fault of the API server: ${words}`,
+        advice: forceAdvice(release),
+      };
     case "unserved": {
       const kind = `the kind ${failure.kind}${failure.apiVersion ? ` (${failure.apiVersion})` : ""}`;
       if (cleared)
@@ -178,7 +205,7 @@ function byKind(
       return {
         cause: "KindNotServed",
         summary: `It needs ${kind}, which the cluster does not serve.`,
-        advice: "Install its CRD, or use a chart version for this cluster's APIs.",
+        advice: `Install its CRD first, or choose a chart version for this cluster's APIs with ${editOf(release)}.`,
       };
     }
     case "locked": {
@@ -194,7 +221,7 @@ function byKind(
       return {
         cause: "TestFailed",
         summary: `A Helm test failed: ${words}.${pod}`,
-        advice: `Read the test pod's log and mend the cause. ${forceAdvice(release)}`,
+        advice: `${evidence.pods?.hook ? lookAdvice(release, evidence.pods.hook) : listAdvice(release, "pods")} ${forceAdvice(release)}`,
       };
     }
     default:
@@ -202,27 +229,43 @@ function byKind(
   }
 }
 
-function timeout({ release, pods }: Evidence, words: string): Diagnosis {
+function timeout({ release, pods, pendingService }: Evidence, words: string): Diagnosis {
   const lead = `Its ${lastAction(release)} ran into the timeout`;
-  if (pods?.hook && pods.hook.state !== "current") return byHook(lead, pods.hook);
-  if (pods && pods.state !== "current") return byPods(lead, pods);
+  if (pods?.hook && pods.hook.state !== "current") return byHook(release, lead, pods.hook);
+  if (pods && pods.state !== "current") return byPods(release, lead, pods);
+  if (pendingService) {
+    const service = { kind: "Service", namespace: identityOf(release).targetNamespace, name: pendingService };
+    return {
+      cause: "LoadBalancerPending",
+      summary: `${lead}: Helm waited for ${describe(service)}, a LoadBalancer that has no address.`,
+      advice: `Run ${onTarget(release, "describe", service)} to see why. If nothing in the cluster gives out addresses, choose another type of Service with ${editOf(release)}.`,
+    };
+  }
   const isWhole = pods && pods.checked > 0 && !pods.unchecked.some((kind) => words.includes(`${kind}/`));
   if (isWhole)
     return { cause: "PodsRecovered", summary: `${lead}, but its pods are healthy now.`, advice: forceAdvice(release) };
-  return {
-    cause: "TimedOut",
-    summary: `${lead}, and its pods could not be seen: ${words}`,
-    advice: `Look at its pods. ${forceAdvice(release)}`,
-  };
+  const awaited = awaitedIn(words);
+  const look = awaited[0] ? `Run ${onTarget(release, "describe", awaited[0])}.` : listAdvice(release, "pods,services");
+  const unseen = awaited[0]
+    ? `Helm waited for ${someOf(awaited.map(describe), 3)}, which could not be read`
+    : "what Helm waited for could not be read";
+  return { cause: "TimedOut", summary: `${lead}, and ${unseen}: ${words}`, advice: `${look} ${forceAdvice(release)}` };
 }
 
-function byHook(lead: string, verdict: CheckResult): Diagnosis {
-  return { ...byPods(lead, verdict), cause: verdict.state === "failing" ? "HookFailed" : "HookRunning" };
+function byHook(release: HelmRelease, lead: string, verdict: CheckResult): Diagnosis {
+  return { ...byPods(release, lead, verdict), cause: verdict.state === "failing" ? "HookFailed" : "HookRunning" };
 }
 
 /** Healthy workloads say nothing here: Flux waited for the hook. */
 function hook({ release, pods }: Evidence, timedOut: boolean, words: string): Diagnosis {
   const lead = `A hook failed its ${lastAction(release)}`;
+  const leftOver = ERROR_PATTERNS.hookLeftOver.test(words) && hookJobIn(release, words);
+  if (leftOver)
+    return {
+      cause: "HookLeftOver",
+      summary: `${lead}, because ${describe(leftOver)} is left over from an earlier run.`,
+      advice: `Run ${onTarget(release, "delete", leftOver)}, which also removes its log. ${forceAdvice(release)}`,
+    };
   if (pods?.hook?.state === "current" && timedOut) {
     return {
       cause: "Cleared",
@@ -231,22 +274,31 @@ function hook({ release, pods }: Evidence, timedOut: boolean, words: string): Di
       clue: "hook",
     };
   }
-  if (pods?.hook && pods.hook.state !== "current") return byHook(lead, pods.hook);
+  if (pods?.hook && pods.hook.state !== "current") return byHook(release, lead, pods.hook);
   return {
     cause: "HookFailed",
     summary: `${lead}: ${words}`,
-    advice: `Read the hook's log and mend the cause. ${forceAdvice(release)}`,
+    advice: `${hookLogAdvice(release, words)} ${forceAdvice(release)}`,
   };
 }
 
 function webhook(
   { release, cleared }: Evidence,
-  { webhook, service }: Failure & { is: "webhook" },
+  { webhook, service, isTls }: Failure & { is: "webhook" },
   words: string,
 ): Diagnosis {
   const subject = service ? `Webhook ${webhook}, of Service ${fullName(service)},` : `Webhook ${webhook}`;
+  const look = service
+    ? `Look at its pods with ${code("kubectl", "get", "pods", "-n", service.namespace)} on ${clusterOf(release)}.`
+    : "";
+  if (isTls)
+    return {
+      cause: "WebhookCertificate",
+      summary: `${subject} has a certificate that the API server does not trust: ${words}`,
+      advice: `Its caBundle must match its certificate, which whatever injects the bundle usually sees to within minutes. ${look} ${forceAdvice(release)}`,
+    };
   const summary = `${subject} was down during its ${lastAction(release)}: ${words}`;
-  const advice = `Bring ${service ? `Service ${fullName(service)}` : "the webhook"} up, or remove the webhook's configuration. ${forceAdvice(release)}`;
+  const advice = `Bring ${service ? `Service ${fullName(service)}` : "the webhook"} up. ${look} ${forceAdvice(release)}`;
   // Where Flux goes on trying by itself, an attempt is worth making only once it can succeed.
   if (cleared === false && !hasGivenUp(release)) return { cause: "WebhookAwaited", summary, advice };
   return { cause: "WebhookDown", summary, advice, clue: cleared ? "endpoints" : undefined };

@@ -1,13 +1,16 @@
 // Diagnoses a release for which Flux stopped before it ran Helm.
+
 import { describe } from "../../../api/object.ts";
 import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import { classify } from "../../../flux/helm-errors.ts";
 import { sourceOf } from "../../../flux/source-state.ts";
 import { someOf } from "../../../util/strings.ts";
-import { type Evidence, isAbsence, missingValues, type SourceEvidence } from "../evidence/evidence.ts";
+import { type Evidence, isAbsence, missingValues } from "../evidence/evidence.ts";
 import { argsOf, type TrimmedRelease } from "../release.ts";
+import { code, editOf } from "./advice.ts";
 import type { Diagnosis } from "./causes.ts";
 import { interruptedUninstall, targetTrouble, unknown } from "./helm-failure.ts";
+import { SHRINK_CHART, sourceArgs, sourceFailure } from "./source-failure.ts";
 
 const MAX_CYCLE_SHOWN = 30;
 
@@ -37,7 +40,7 @@ export function diagnosePrerequisite(
       return {
         cause: "ChartInvalid",
         summary: `Flux refuses the chart: ${message}`,
-        advice: "Publish the chart under a tag that equals its version, or pin another.",
+        advice: `Publish the chart under a tag that equals its version, or pin another with ${editOf(release)}.`,
       };
     case "ValuesError":
       return values(evidence, message);
@@ -48,7 +51,7 @@ export function diagnosePrerequisite(
       return {
         cause: "SpecRefused",
         summary: `Flux refuses its spec: ${message}`,
-        advice: `Mend that with \`kubectl edit ${argsOf(release)}\`, or change the controller's flags.`,
+        advice: `Correct that with ${editOf(release)}, or change the controller's flags.`,
       };
     default:
       return storage(evidence, message);
@@ -56,7 +59,7 @@ export function diagnosePrerequisite(
 }
 
 function dependency({ release, blockage }: Evidence, message: string): Diagnosis {
-  const edit = `\`kubectl edit ${argsOf(release)}\``;
+  const edit = editOf(release);
   if (blockage?.is === "missing") {
     return {
       cause: "DependencyMissing",
@@ -95,16 +98,29 @@ function dependency({ release, blockage }: Evidence, message: string): Diagnosis
   };
 }
 
-function source({ release, source: chart, upstream }: Evidence, message: string): Diagnosis {
-  const id = sourceOf(release);
-  const name = id ? describe(id) : "Its source";
+function unloadedChart(release: TrimmedRelease, name: string, message: string): Diagnosis | undefined {
+  if (ERROR_PATTERNS.chartTooLarge.test(message))
+    return {
+      cause: "ChartInvalid",
+      summary: `Helm refuses the chart of ${name}: ${message}`,
+      advice: `${SHRINK_CHART} ${editOf(release)}.`,
+    };
   if (ERROR_PATTERNS.artifactMissing.test(message)) {
     return {
       cause: "ArtifactUnavailable",
       summary: `Flux cannot download ${name} from source-controller: ${message}`,
-      advice: "Check source-controller, and the address that it advertises (a wrong cluster domain shows here).",
+      advice:
+        "Check source-controller and the address that it advertises, where a wrong cluster domain shows: `kubectl describe deployment source-controller -n flux-system`.",
     };
   }
+  return undefined;
+}
+
+function source({ release, source: chart, upstream }: Evidence, message: string): Diagnosis {
+  const id = sourceOf(release);
+  const name = id ? describe(id) : "Its source";
+  const unloaded = unloadedChart(release, name, message);
+  if (unloaded) return unloaded;
   if (chart?.fetched) return cleared(release, `${name} is ready now.`, "source");
 
   // The HelmChart that Flux makes for a release is not the user's to create.
@@ -114,7 +130,7 @@ function source({ release, source: chart, upstream }: Evidence, message: string)
     return {
       cause: "SourceMissing",
       summary: `It needs ${which}, which does not exist.`,
-      advice: "Create it, or correct the reference.",
+      advice: `Create it, or correct the reference with ${editOf(release)}.`,
     };
   }
   const suspended = [upstream, chart].find((each) => each?.suspended && !each.fetched);
@@ -136,93 +152,41 @@ function source({ release, source: chart, upstream }: Evidence, message: string)
   );
 }
 
-/** The chart, its version and its repository, as far as they are known and may be told. */
-function chartReference({ release, source: chart, upstream }: Evidence): string {
-  const [own, origin] = [chart, upstream].map((evidence) => (evidence?.quotable ? evidence : undefined));
-  const { chart: name, version } = release.spec.chart?.spec ?? own ?? {};
-  const place = origin?.url ?? own?.url ?? (upstream && describe(upstream));
-  return [name ? `chart ${name}` : "its chart", version && `version ${version}`, place && `from ${place}`]
-    .filter(Boolean)
-    .join(" ");
-}
-
-function sourceFailure(
-  evidence: Evidence,
-  failing: SourceEvidence | undefined,
-  trouble: { reason: string; message: string },
-): Diagnosis | undefined {
-  const { source: chart, upstream } = evidence;
-  const words = failing
-    ? `${describe(failing)} says: ${failing.quotable ? trouble.message : trouble.reason}`
-    : trouble.message;
-  const summary = `Flux cannot fetch ${chartReference(evidence)}. ${words}`;
-  const again = failing ? ` Then run \`flux reconcile ${sourceArgs(failing)}\`.` : "";
-  const text = `${trouble.reason} ${trouble.message}`;
-
-  if (ERROR_PATTERNS.registryRefuses.test(text)) {
-    const sent = (upstream ?? chart)?.hasCredentials;
-    const credentials = sent
-      ? "The source sends credentials: check them"
-      : "The source sends no credentials: set its secretRef";
-    return {
-      cause: "RegistryRefuses",
-      summary,
-      advice: `${sent === undefined ? "Check the source's secretRef" : credentials}, and check the name, since registries refuse unknown ones alike.${again}`,
-    };
-  }
-  if (ERROR_PATTERNS.chartNotFound.test(text)) {
-    return { cause: "ChartNotFound", summary, advice: `Correct the chart's name or version, or publish it.${again}` };
-  }
-  if (ERROR_PATTERNS.chartInvalid.test(text)) {
-    return { cause: "ChartInvalid", summary, advice: `Mend what it names.${again}` };
-  }
-  return failing && { cause: "SourceFailing", summary, advice: `Check the URL and the network.${again}` };
-}
-
-const SOURCE_NOUNS: Record<string, string> = {
-  HelmChart: "chart",
-  HelmRepository: "helm",
-  OCIRepository: "oci",
-  GitRepository: "git",
-  Bucket: "bucket",
-};
-
-function sourceArgs({ kind, namespace, name }: SourceEvidence): string {
-  return `source ${SOURCE_NOUNS[kind] ?? kind} ${name} -n ${namespace}`;
-}
-
 function values({ release, cleared: exists }: Evidence, message: string): Diagnosis {
   const missing = missingValues(message);
   if (!missing)
     return {
       cause: "ValuesInvalid",
       summary: `Its values cannot be read: ${message}`,
-      advice: `Mend the object that it names. ${nudgeAdvice(release)}`,
+      advice: `Correct the YAML in the object that it names. ${nudgeAdvice(release)}`,
     };
   const name = `key ${missing.key} of ${missing.kind} ${release.metadata.namespace}/${missing.name}`;
   if (exists) return cleared(release, `It takes values from ${name}, which exists now.`, name);
   return {
     cause: "ValuesMissing",
     summary: `It takes values from ${name}, which is missing.`,
-    advice: "Create it, or correct spec.valuesFrom.",
+    advice: `Create it, or correct spec.valuesFrom with ${editOf(release)}.`,
   };
 }
 
 function kubeconfig({ release, cleared: isUsable }: Evidence, message: string): Diagnosis {
   const secret = release.spec.kubeConfig?.secretRef;
+  const { namespace } = release.metadata;
   const name = secret ? `kubeconfig Secret ${release.metadata.namespace}/${secret.name}` : "kubeconfig";
   if (isUsable) return cleared(release, `Its ${name} is there now.`, name);
   if (isAbsence(message)) {
     return {
       cause: "KubeconfigMissing",
       summary: `Its ${name}, or the key in it, is missing: ${message}`,
-      advice: "Create it, or correct spec.kubeConfig.",
+      advice: secret
+        ? `Create it with ${code("kubectl", "create", "secret", "generic", secret.name, "-n", namespace, `--from-file=${secret.key ?? "value"}=KUBECONFIG`)}, or correct spec.kubeConfig.`
+        : `Create it, or correct spec.kubeConfig with ${editOf(release)}.`,
     };
   }
   return {
     cause: "KubeconfigInvalid",
     summary: `Flux cannot use its ${name}: ${message}`,
-    advice: "Put a kubeconfig with inline credentials there.",
+    advice: `Put a kubeconfig with inline credentials there: ${secret ? code("kubectl", "edit", "secret", secret.name, "-n", namespace) : editOf(release)}.`,
   };
 }
 
@@ -235,11 +199,17 @@ function storage(evidence: Evidence, message: string): Diagnosis {
   );
   if (failure.is === "permanent" && failure.cause === "UninstallInterrupted")
     return interruptedUninstall(evidence.release);
+  if (ERROR_PATTERNS.driftDryRun.test(message))
+    return {
+      cause: "DriftCheckRefused",
+      summary: `The API server refuses the dry run by which Flux looks for drift: ${words}`,
+      advice: `Correct the values that produce that object, or add it to spec.driftDetection.ignore, with ${editOf(evidence.release)}.`,
+    };
   // That the cluster answers says nothing about rights.
   if (ERROR_PATTERNS.forbidden.test(message))
     return targetTrouble({ ...evidence, cleared: false }, "credentials", words);
   if (failure.is === "credentials") return targetTrouble(evidence, "credentials", words);
   const isSilence =
-    failure.is === "unreachable" || failure.is === "timeout" || ERROR_PATTERNS.storageQuery.test(message);
+    ["unreachable", "transient", "timeout"].includes(failure.is) || ERROR_PATTERNS.storageQuery.test(message);
   return isSilence ? targetTrouble(evidence, "unreachable", words) : unknown(evidence.release, message);
 }

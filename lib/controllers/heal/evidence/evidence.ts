@@ -26,6 +26,8 @@ export interface RelatedEvidence {
   pods?: HealthReport;
   /** Whether the thing that its error names is there now: a Secret, a kind, a webhook's endpoints, the cluster. */
   cleared?: boolean;
+  /** The name of a LoadBalancer Service of the release that has no address, where Helm timed out. */
+  pendingService?: string;
   /** The releases that hold all of Flux's workers. */
   workersHeldBy?: string[];
   /** Another HelmRelease that manages the same Helm release. */

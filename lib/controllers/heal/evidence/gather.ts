@@ -1,14 +1,20 @@
 // Reads the evidence around one release: its sources, its pods, and whatever its error names.
 
+import type { V1Service } from "@kubernetes/client-node";
 import { kinds } from "../../../api/kinds.ts";
 import { fullName, versionOf } from "../../../api/object.ts";
+import { selectorQuery } from "../../../api/selector.ts";
 import { classify } from "../../../flux/helm-errors.ts";
+import { identityOf } from "../../../flux/identity.ts";
+import { originLabels } from "../../../flux/inventory.ts";
+import { fluxWaitsForPods } from "../../../flux/release-state.ts";
 import { SourceReader } from "../../../flux/source-reader.ts";
 import { type SourceId, sourceOf, sourceState, upstreamOf } from "../../../flux/source-state.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { ApiError, orUnknown, type Reader, UnreachableError } from "../../../kube/reader.ts";
 import { hasEndpoints } from "../../../target/health/endpoints.ts";
 import { checkRelease, type HealthReport, withoutMemory } from "../../../target/health/release.ts";
+import type { Live } from "../../../target/health/result.ts";
 import type { Target } from "../../../target/target.ts";
 import { own } from "../../../util/data.ts";
 import { withoutUrlSecrets } from "../../../util/secrets.ts";
@@ -74,20 +80,38 @@ export async function gatherEvidence(
   evidenceSource: EvidenceSource,
   release: HelmRelease,
   now: number,
+  { readsAllSources = false } = {},
 ): Promise<RelatedEvidence> {
   if (release.metadata.deletionTimestamp) return {};
   const unmet = unmetPrerequisite(release);
   const isSound = isReadyForFlux(release) && !release.spec.suspend;
-  const [sources, pods, cleared] = await Promise.all([
-    isSound ? undefined : gatherSources(evidenceSource, release),
+  const [sources, pods, cleared, pendingService] = await Promise.all([
+    isSound && !readsAllSources ? undefined : gatherSources(evidenceSource, release),
     unmet || release.spec.suspend ? undefined : gatherPods(evidenceSource, release, isSound, now),
     isSound
       ? undefined
       : unmet
         ? prerequisiteCleared(evidenceSource, release, unmet)
         : failureCleared(evidenceSource, release),
+    isSound || unmet ? undefined : findPendingService(evidenceSource, release),
   ]);
-  return { ...sources, pods, cleared };
+  return { ...sources, pods, cleared, pendingService };
+}
+
+/** Helm waits for a load balancer's address. Tender's own health rules do not. */
+async function findPendingService(evidenceSource: EvidenceSource, release: HelmRelease): Promise<string | undefined> {
+  if (!fluxWaitsForPods(release) || classify(lastFailure(release) ?? "").is !== "timeout") return undefined;
+  const scope = {
+    namespace: identityOf(release).targetNamespace,
+    labelSelector: selectorQuery({ matchLabels: originLabels(release) }),
+  };
+  const services = await onTarget(evidenceSource, release, (target) =>
+    target.list<Live<V1Service>>(kinds.service, scope),
+  );
+  return services?.find(
+    ({ spec, status }) =>
+      spec?.type === "LoadBalancer" && !spec.externalIPs?.length && !status?.loadBalancer?.ingress?.length,
+  )?.metadata.name;
 }
 
 async function gatherSources(

@@ -5,7 +5,7 @@ import { releasedIdentityOf } from "../../../flux/identity.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { clusterIdOf } from "../../../target/cluster-id.ts";
 import { groupBy } from "../../../util/data.ts";
-import { clusterOf } from "../diagnose/helm-failure.ts";
+import { clusterOf } from "../diagnose/advice.ts";
 import { type EvidenceSource, onTarget } from "./gather.ts";
 
 const PARALLEL_READS = 32;

@@ -18,6 +18,7 @@ const release = {
   metadata,
   spec: {
     ...keep("releaseName", "targetNamespace", "storageNamespace", "timeout", "suspend", "serviceAccountName"),
+    driftDetection: keep("mode"),
     valuesFrom: "drop",
     chart: { spec: { ...keep("chart", "version"), sourceRef: ref } },
     chartRef: ref,
@@ -60,7 +61,7 @@ const source = {
 export const healSnapshot = {
   ...keep("maxForced", "isAnnounced"),
   evidence: storedAs("facts", {
-    ...keep("cleared", "workersHeldBy", "sharedWith"),
+    ...keep("cleared", "workersHeldBy", "sharedWith", "pendingService"),
     release,
     blockage: keep("is", "on", "root", "dependency", "cycle"),
     source,

@@ -114,6 +114,7 @@ const checkResult = {
   ...keep("state", "ready", "since", "restarts", "silentNodes", "isIndirect"),
   probation: { ...trouble, ...keep("of", "ms", "restartedAt", "isLoop", "isVague") },
   scaling: { ...trouble, of: "keep" },
+  about: keep("kind", "namespace", "name", "container", "isPinned"),
 } satisfies AllowList<CheckResult>;
 
 export const healthReport = {
