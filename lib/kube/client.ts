@@ -1,9 +1,20 @@
 // A Kubernetes client for any kind, in plain JSON.
+
+import { kinds } from "../api/kinds.ts";
 import { FIELD_MANAGER } from "../api/names.ts";
-import { type Kind, type KubeObject, type Manifest, type Named, type Ref, refOf, type Version } from "../api/object.ts";
+import {
+  isKind,
+  type Kind,
+  type KubeObject,
+  type Manifest,
+  type Named,
+  type Ref,
+  refOf,
+  type Version,
+} from "../api/object.ts";
 import type { Connection } from "./connection.ts";
 import { collectionPath, Discovery, type Resource } from "./discovery.ts";
-import { ApiError, type GetOptions, type ListOptions, type Reader } from "./reader.ts";
+import { ApiError, type GetOptions, hasStatus, type ListOptions, type Reader } from "./reader.ts";
 import { type Limits, orAbsent, type Request, Transport } from "./transport.ts";
 
 /** A page is in memory several times over while it is parsed. */
@@ -149,7 +160,20 @@ export class KubeClient implements Reader {
 
   mergePatch<T = KubeObject>(ref: Ref, body: object, subresource?: "status"): Promise<T> {
     const headers = { "content-type": "application/merge-patch+json" };
-    return this.#at(ref, { method: "PATCH", headers, query: { fieldManager: this.fieldManager }, body }, subresource);
+    const query = { fieldManager: this.fieldManager };
+    return this.#at<T>(ref, { method: "PATCH", headers, query, body }, subresource).catch((error) =>
+      isKind(ref, kinds.controllerRevision) && hasStatus(error, 422)
+        ? this.#annotate(ref, body)
+        : Promise.reject(error),
+    );
+  }
+
+  /** 0.1.0 stored revisions without Go's escapes. Those take no patch, but can be replaced with the same bytes. */
+  async #annotate<T>(ref: Ref, { metadata }: Partial<KubeObject>): Promise<T> {
+    const stored = await this.#at<KubeObject>(ref, {});
+    const annotations = { ...stored.metadata.annotations, ...metadata?.annotations };
+    const body = { ...stored, metadata: { ...stored.metadata, ...metadata, annotations } };
+    return this.#at(ref, { method: "PUT", query: { fieldManager: this.fieldManager }, body });
   }
 
   /** Not a PUT of the status alone: the labels that such a body lacks would cease to belong to those who set them. */

@@ -1,6 +1,8 @@
 // Whether Tender is running on a hub. A fleet at rest has no other write that could tell.
+
 import { kinds } from "../api/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../api/names.ts";
+import { versionOf } from "../api/object.ts";
 import type { KubeClient } from "./client.ts";
 import { orUnknown, type Reader } from "./reader.ts";
 
@@ -17,7 +19,10 @@ export async function notePresence(client: KubeClient, now: number, seconds: num
     renewTime: new Date(now).toISOString().replace("Z", "000Z"),
     leaseDurationSeconds: Math.max(1, seconds),
   };
-  await client.apply({ ...kinds.lease, metadata: LEASE, spec }, "anything").catch(() => {});
+  await client
+    .get({ ...kinds.lease, ...LEASE })
+    .then((lease) => client.apply({ ...kinds.lease, metadata: LEASE, spec }, lease ? versionOf(lease) : "nothing"))
+    .catch(() => {});
 }
 
 /** A sentence unless Tender is known to be running. `isSure` is false where the Lease may not be read. */

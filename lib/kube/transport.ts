@@ -15,7 +15,7 @@ const MAX_CONNECTIONS = 16;
 const MOST_RETRY_AFTER_MS = 2000;
 
 export interface Request {
-  method?: "GET" | "POST" | "PATCH" | "DELETE";
+  method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   path: string;
   query?: Record<string, string | number | boolean | undefined>;
   body?: unknown;
@@ -164,7 +164,7 @@ export class Transport {
         ...credentials.headers,
         ...request.headers,
       },
-      body: request.body === undefined ? undefined : JSON.stringify(request.body),
+      body: request.body === undefined ? undefined : encode(request),
       signal,
     });
     if (statusCode < 300) return body;
@@ -220,4 +220,13 @@ export async function orAbsent<T>(call: Promise<T>): Promise<T | undefined> {
     if (hasStatus(error, 404)) return undefined;
     throw error;
   }
+}
+
+/**
+ * A ControllerRevision's data is stored byte for byte, and a patch encodes it again as Go does. Unless it was created
+ * with Go's escapes, the server then takes every patch for a change to that immutable field.
+ */
+function encode({ method, body }: Request): string {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return method === "POST" ? JSON.stringify(body).replace(/[<>&\u2028\u2029]/g, escaped) : JSON.stringify(body);
 }

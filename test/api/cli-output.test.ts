@@ -28,6 +28,7 @@ it("a short flag means one thing in every command", async () => {
   const pairs = new Set(options.flatMap(({ short, long }) => (short ? `${short} ${long}` : [])));
   expect([...pairs].sort()).toEqual([
     "-A --all-namespaces",
+    "-R --recursive",
     "-f --filename",
     "-l --selector",
     "-n --namespace",
@@ -80,7 +81,7 @@ it.each([
   ["tender ro", "rollback"],
   ["tender hub a", "add"],
   ["tender status --all", "--all-namespaces"],
-  ["tender status -o ''", "json yaml"],
+  ["tender status -o ''", "json yaml wide"],
   ["tender render -f ''", ""],
 ])("bash completes %s", async (line, words) => {
   const script = `tender() { "$0" "$TENDER" "$@"; }; eval "$(tender completion bash)"

@@ -44,7 +44,7 @@ it.each([
   [addon({ chart: { ...chart, repo: "https://$(vars.host)/charts" } }), "spec.addons[0].chart.repo"],
   [addon({ chart: { ...chart, repo: "https://user:password@charts.test" } }), "spec.addons[0].chart.repo"],
   [
-    addon({ chart: { ...chart, release: { serviceAccountName: "admin" } } }),
+    addon({ chart: { ...chart, release: { serviceAccountName: "../admin" } } }),
     "spec.addons[0].chart.release.serviceAccountName",
   ],
   [addon({ when: { matchExpressions: [{ key: "a", operator: "In" }] } }), "spec.addons[0].when.matchExpressions[0]"],

@@ -69,6 +69,10 @@ beforeAll(async () => {
   });
   const watch = { queuePrefix: aws.env.TENDER_QUEUE_PREFIX, functionsToken: false };
   await installChart(sandbox, { mode: "watch", hub: "hub", watch });
+  const elsewhere = `arn:aws:eks:us-east-1:999999999999:cluster/${CLUSTER}`;
+  expect((await sandbox.tender(["hub", "add", "hub", "--eks", elsewhere], undefined, aws.env)).stderr).toContain(
+    "use credentials of that cluster's account",
+  );
   stdoutOf(await sandbox.tender(["hub", "add", "hub", "--eks", CLUSTER], undefined, aws.env));
   polling = (await aws.startFunctions()).map(polls.signal);
   sandbox.startTender(["watch", "--hub", "hub"], aws.watcherEnv, "chart:tender-watcher");

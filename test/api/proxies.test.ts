@@ -29,7 +29,7 @@ async function startTunnel(port: number) {
 
 function behindTunnel(settings: object) {
   const config = sandbox.hub.kubeconfig("tender", "https://tenant.test:6443");
-  Object.assign(config.clusters[0].cluster, { "tls-server-name": "localhost", ...settings });
+  Object.assign(config.clusters[0].cluster, { "tls-server-name": "kubernetes", ...settings });
   return JSON.stringify(config);
 }
 

@@ -172,6 +172,7 @@ it("as `tender watch`, outlasts an outage of SQS", async () => {
       kind: "TargetCluster",
       namespace: "outage",
       name: "one",
+      addons: [],
       why: expect.any(String),
       change: expect.any(String),
     });

@@ -9,7 +9,5 @@ beforeAll(async () => {
 afterAll(() => rig?.stop());
 
 describe("no promise is broken, and the fleet ends as it would without faults", () => {
-  it("when the API server restarts: seed 1", () => runSeed(rig, 1));
-  it.concurrent("with a crash before and after every write: seed 2", () => runSeed(rig, 2));
   it.concurrent.each([3, 4, 5, 6])("in a storm: seed %i", (seed) => runSeed(rig, seed));
 });

@@ -11,6 +11,7 @@ const PROGRAMS = {
   "kube-controller-manager": { package: "kubernetes-server=1.34" },
   kubectl: { package: "kubernetes-client=1.34" },
   helm: { package: "kubernetes-helm=4", version: { args: ["version", "--short"], accepts: /^v?4\./ } },
+  openssl: { package: "openssl>=3", version: { args: ["version"], accepts: /^OpenSSL [3-9]/ } },
   flux: { package: "flux>=2.8,<3", version: { args: ["--version"], accepts: /version v?2\.([89]|\d\d)/ } },
 };
 

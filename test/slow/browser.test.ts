@@ -4,7 +4,7 @@ import { type Browser, chromium, type Page } from "playwright-core";
 import { request } from "undici";
 import { afterAll, afterEach, beforeAll, expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
-import { eventually, stdoutOf } from "../sandbox/processes.ts";
+import { eventually, run, stdoutOf } from "../sandbox/processes.ts";
 import { onPath } from "../sandbox/programs.ts";
 import { reportAction } from "../support/fake-flux.ts";
 import { fixtureIn, image } from "../support/fixture.ts";
@@ -14,13 +14,19 @@ import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ flux: true, crds: false, tenants: { a: 1 } });
 const MARKUP = `<img src=x onerror="document.title='run'"><b>bold</b>`;
+const [DESKTOP, PHONE] = [
+  { width: 1180, height: 720 },
+  { width: 360, height: 740 },
+];
 const [answers, errors] = [[], []];
 let browser: Browser;
 let page: Page;
 let address: string;
+let tender: ReturnType<typeof sandbox.startTender>;
+const RUN = ["run", "--sweep-interval", "5s"];
 
-async function startUi(user: string) {
-  const ui = sandbox.startTender(["ui", "--port", "0"], {}, user);
+async function startUi(user: string, ...flags: string[]) {
+  const ui = sandbox.startTender(["ui", "--port", "0", ...flags], { npm_command: "" }, user);
   return { ...ui, address: await eventually(() => ui.check() ?? /http:\S+/.exec(ui.log())[0]) };
 }
 
@@ -30,8 +36,15 @@ const follow = (name: string | RegExp) => page.getByRole("link", { name }).first
 
 /** With SCREENSHOTS set to a folder, each view is saved there. */
 async function shoot(name: string) {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+  if (!process.env.SCREENSHOTS) return;
+  for (const [suffix, size] of Object.entries({ "-phone": PHONE, "": DESKTOP })) {
+    await page.setViewportSize(size);
+    await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}${suffix}.png`) });
+  }
 }
+
+const names = () => page.locator("tbody th").allInnerTexts();
+const expectNoAllClear = async () => expect(await page.innerText("main")).not.toContain("✓ Nothing");
 
 beforeAll(async () => {
   const executablePath =
@@ -42,13 +55,13 @@ beforeAll(async () => {
     args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
   page = await browser.newPage({
-    viewport: { width: 1180, height: 720 },
+    viewport: DESKTOP,
     permissions: ["clipboard-read", "clipboard-write"],
   });
   page.setDefaultTimeout(Number(process.env.PATIENCE_MS ?? 180_000));
   page.on("pageerror", (error) => errors.push(error));
   page.on("response", (response) => answers.push(response.text().catch(() => "")));
-  sandbox.startTender(["run", "--sweep-interval", "5s"]);
+  tender = sandbox.startTender(RUN);
   const journal = join(sandbox.testEnv.folder, ".local/state/tender/journal");
   mkdirSync(journal, { recursive: true });
   ({ address } = await startUi("admin"));
@@ -69,7 +82,8 @@ it("on a plain Flux cluster, leads from the first view to a stalled release's po
   await sees("PodsFailing 1 release, with 4 more waiting behind", "article");
   await page.getByRole("button", { name: "Copy" }).click();
   await sees("Copied", "button");
-  expect(await page.evaluate("navigator.clipboard.readText()")).toBe("tender explain cni -n legacy --context hub");
+  const pasted = await run("/bin/sh", ["-c", await page.evaluate("navigator.clipboard.readText()")], { env: {} });
+  expect(stdoutOf(pasted)).toContain("legacy/cni: PodsFailing");
 
   await page.getByRole("link", { name: "legacy/cni" }).focus();
   await page.keyboard.press("Enter");
@@ -121,6 +135,7 @@ it("shows a halted rollout, its canary down to the pod, what is held, and a grid
   await follow("fleet/platform");
   await sees(/canary.*Halted.*0 of 1 updated, 1 failed/, ".stages li");
   await sees("uninstall ingress on fleet/katia");
+  await sees(/fleet\/harveyFailed.*keeps crashing/, "tr");
   await shoot("blueprint");
   await follow("fleet/harvey");
   await sees(/cni.*ROOT CAUSE/, "g.root");
@@ -134,27 +149,116 @@ it("shows a halted rollout, its canary down to the pod, what is held, and a grid
 
   await follow(/^Fleet/);
   await sees("3 of 3 clusters");
+  await page.getByText("Which versions run where").click();
+  await sees("cni1.0.0 on 2 clusters1.1.0 on 1 cluster", "details");
   await shoot("fleet");
   await page.keyboard.press("/");
   await page.keyboard.type("1.1.0");
   await sees("1 of 3 clusters");
   expect(page.url()).toBe(`${address}#/fleet?text=1.1.0`);
-  for (const [query, names] of Object.entries({
+  for (const [query, wanted] of Object.entries({
     "labels=ring%3Dmain": ["irma", "katia"],
     "phase=Unhealthy": ["harvey"],
+    "cause=CrashLoopBackOff": ["harvey"],
+    "text=dns+1.1.0": [],
+    "text=cni+1.1.0": ["harvey"],
   })) {
     await page.goto(`${address}#/fleet?${query}`);
-    await eventually(async () =>
-      expect(await page.locator("tbody th").allInnerTexts()).toEqual(names.map((name) => `fleet/${name}`)),
-    );
+    await eventually(async () => expect(await names()).toEqual(wanted.map((name) => `fleet/${name}`)));
   }
+
+  stdoutOf(await sandbox.tender(["rollback", "platform", "-n", "fleet"]));
+  await page.goto(address);
+  await sees(/RolledBack.*The spec is not what runs/, "article");
+  await page.goto(`${address}#/blueprint/hub/fleet/platform`);
+  await sees("The spec is not what runs");
+  await shoot("pinned");
+});
+
+it("gives no all-clear while no Blueprint selects a cluster, an edit crashes, a rollout is blocked or Tender is stopped", async () => {
+  const fixture = await fixtureIn(sandbox, "calm");
+  await fixture.cluster("one", "a");
+  await page.goto((await startUi("admin", "-n", "calm")).address);
+  await sees("namespace calm", "header");
+  await sees("NoBlueprint", "article");
+  await expectNoAllClear();
+
+  const give = (behaviour: string, more = {}) =>
+    fixture.blueprint([fixture.addon("cni", { timeout: "1h", values: { image: image(behaviour) } })], more);
+  await give("ok");
+  await sees("✓ Nothing");
+  await tender.stop("SIGTERM");
+  await sees("Tender is not running", "[role=alert]");
+  await expectNoAllClear();
+  await shoot("stopped");
+  tender = sandbox.startTender(RUN);
+  await sees("✓ Nothing");
+
+  await give("crash");
+  await sees("CrashLoopBackOff in cni", "article");
+  await expectNoAllClear();
+  await give("ok");
+  await sees("✓ Nothing");
+
+  await fixture.cluster("gated", undefined, { labels: { ring: "canary" } });
+  const stage = (ring: string, more = {}) => ({ name: ring, clusterSelector: { matchLabels: { ring } }, ...more });
+  await give("slow", { rollout: { stages: [stage("canary"), stage("main", { approval: "Manual" })] } });
+  await sees(/Blocked.*needs one cluster/, "article.Unhealthy");
+  await follow("calm/platform");
+  await sees(/main.*begins when promoted/, ".stages li");
+});
+
+/** A release that no controller takes up, so that the test writes its status. */
+async function failedRelease(fixture, name: string, error: string, more = {}) {
+  const spec = { interval: "1h", chartRef: { kind: "HelmChart", name: "app" }, ...more };
+  const release = await fixture.apply(kinds.helmRelease, name, { spec }, { "sharding.fluxcd.io/key": "none" });
+  await reportAction(sandbox.hub.client, release, { error, stalls: true });
+}
+
+it("keeps different causes apart, promises nothing of pods that it cannot read, and lists all of one cause", async () => {
+  const [east, west] = [await fixtureIn(sandbox, "east"), await fixtureIn(sandbox, "west")];
+  await failedRelease(east, "twin", "execution error at (app/a.yaml:1): no domain");
+  await failedRelease(west, "twin", "execution error at (app/b.yaml:2): no issuer");
+  await failedRelease(east, "unread", "context deadline exceeded");
+  const kubeConfig = { secretRef: { name: "dead" } };
+  for (let index = 10; index < 60; index++) await failedRelease(west, `far-${index}`, "Unauthorized", { kubeConfig });
+  await page.goto(address);
+  for (const card of ["no domain", "no issuer", /TimedOut.*cannot tell whether a retry/]) await sees(card, "article");
+
+  await follow("and 38 more");
+  await sees(/^50 of \d+ releases/, "output");
+  const top = () => page.locator(".long").evaluate((element) => element.scrollTop);
+  await page.locator(".long").evaluate((element) => element.scrollTo(0, 600));
+  await sees("far-59", "tr");
+  await follow("west/far-35");
+  await sees("far-35", "h1");
+  await page.goBack();
+  await eventually(async () => expect(await top()).toBe(600));
+});
+
+it("fits a phone's screen, and draws every edge inside its graph", async () => {
+  const fixture = await fixtureIn(sandbox, "graph");
+  for (const [name, needs] of Object.entries({ a: "", b: "a", c: "ab", d: "abc", e: "ad" }))
+    await failedRelease(fixture, name, "no", { dependsOn: [...needs].map((each) => ({ name: each })) });
+  await page.goto(`${address}#/release/hub/graph/a`);
+  await eventually(async () => expect(await page.locator("polyline").count()).toBe(8));
+  const frame = await page.locator("svg").boundingBox();
+  for (const edge of await page.locator("polyline").all()) {
+    const { y, height } = await edge.boundingBox();
+    expect([y >= frame.y, y + height <= frame.y + frame.height]).toEqual([true, true]);
+  }
+  await shoot("graph");
+  await page.setViewportSize(PHONE);
+  for (const tab of await page.locator("nav a").all()) {
+    const { x, width } = await tab.boundingBox();
+    expect(x + width).toBeLessThanOrEqual(PHONE.width);
+  }
+  await page.setViewportSize(DESKTOP);
 });
 
 it("keeps markup in an error message as text", async () => {
   const fixture = await fixtureIn(sandbox, "markup");
-  const spec = { interval: "1h", chartRef: { kind: "HelmChart", name: "app" } };
-  const release = await fixture.apply(kinds.helmRelease, "odd", { spec }, { "sharding.fluxcd.io/key": "none" });
-  await reportAction(sandbox.hub.client, release, { error: `execution error at ${MARKUP}`, stalls: true });
+  await failedRelease(fixture, "odd", `execution error at ${MARKUP}`);
   for (const view of ["#/", "#/release/hub/markup/odd"]) {
     await page.goto(address + view);
     await sees(MARKUP);
@@ -162,7 +266,7 @@ it("keeps markup in an error message as text", async () => {
       0, 0,
     ]);
   }
-  await follow("Other releases");
+  await page.goto(`${address}#/releases?text=markup`);
   await sees(/markup\/odd.*TemplateError/, "tr");
   await shoot("releases");
 });
@@ -183,14 +287,16 @@ it("has sent no values and no credentials, answers no other host, and takes no w
 it("says when its data is stale: a hub that does not answer, or its own server", async () => {
   const proxy = await startProxy(sandbox.hub.port, sandbox.testEnv.signal);
   sandbox.hub.addUser("far", sandbox.hub.tokens.admin, `https://127.0.0.1:${proxy.port}`);
-  const ui = await startUi("far");
+  const ui = await startUi("far", "-n", "default");
   await page.goto(ui.address);
-  await sees("live", "header");
+  await sees("✓ Nothing");
   proxy.down();
   await sees(/Stale data. hub: .* does not answer/, "[role=alert]");
+  await expectNoAllClear();
   await shoot("stale");
   proxy.up();
-  await sees("live", "header");
+  await sees("✓ Nothing");
   expect(await ui.stop("SIGINT")).toBe(0);
   await sees("tender ui does not answer", "[role=alert]");
+  await expectNoAllClear();
 });

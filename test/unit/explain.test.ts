@@ -10,15 +10,21 @@ import { TENDER } from "../sandbox/sandbox.ts";
 import { examine } from "../support/examine.ts";
 import { recorded, recording, recordingFile } from "../support/recordings.ts";
 
-const answers = JSON.parse(readFileSync(join(ROOT, "test/fixtures/states/answers.json"), "utf8"));
+const answers = ["states", "reports"].flatMap((folder) => {
+  const path = (name: string) => join(ROOT, "test/fixtures", folder, name);
+  const listed = JSON.parse(readFileSync(path("answers.json"), "utf8"));
+  return listed.map((answer) => ({ ...answer, file: path(`${answer.state}.yaml`) }));
+});
 
-it.each(answers)("$state: $release $now", async ({ state, now, release, action, root, names = [] }) => {
-  const { objects, newest } = await readSaved({ filename: [recordingFile(state)] });
+it.each(answers)("$state: $release $now", async ({ file, now, release, action, root, names = [] }) => {
+  const { objects, newest } = await readSaved({ filename: [file] });
   const found = (await examine(objects, now ? Date.parse(now) : newest)).find(({ id }) => id === release);
   expect(action).toContain(found.remediation.action);
   expect(root).toContain(found.root?.name ?? null);
   for (const pattern of names)
     expect(`${found.diagnosis.summary} ${found.remediation.advice}`).toMatch(new RegExp(pattern, "i"));
+  if (found.remediation.action === "Person") expect(found.remediation.advice).toMatch(/`(kubectl|flux|helm|tender) /);
+  expect(found.remediation.advice).not.toMatch(/\bNAME\b|undefined|\bMend\b/);
 });
 
 const NOW = Date.parse("2026-12-31T09:26:00Z");
@@ -70,8 +76,18 @@ describe("kinds of failure, in the words of Helm 3 and 4", () => {
     ],
     [
       'failed post-install: failed calling webhook "v.test": Post "https://a.b.svc:443": tls: failed to verify certificate: x509: unknown authority',
-      "WebhookDown Force",
+      "WebhookCertificate Force",
     ],
+    ['Operation cannot be fulfilled on deployments.apps "a": the object has been modified', "Transient Force"],
+    ['error validating "": failed to download openapi: the server was busy', "Transient Force"],
+    ['pods "a" is forbidden: status unknown for quota: team', "Transient Force"],
+    ["etcdserver: request is too large", "ReleaseTooLarge Person"],
+    [
+      'failed to create typed patch object (a/b; apps/v1): duplicate entries for key [name="X"]',
+      "TemplateError Person",
+    ],
+    ['Secret "keys" is invalid: data: Forbidden: field is immutable', "ImmutableField Person", "data would be lost"],
+    ['Job.batch "init" is invalid: spec.template: field is immutable', "ImmutableField Person", "delete job init"],
     ['admission webhook "validate.kyverno.svc" denied the request: no latest tags', "ObjectRefused Person", "kyverno"],
     [
       'clusterroles.rbac.authorization.k8s.io "cni" is forbidden: user "x" is attempting to grant',

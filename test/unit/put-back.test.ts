@@ -8,7 +8,8 @@ const missing = {
   targetState: { healthReport: { reason: "ObjectMissing", message: "Deployment a/b is gone" } },
 };
 const ago = (...minutes: number[]) => ({ putBackAt: minutes.map((each) => NOW - each * MINUTE) });
-const decide = (observed: object) => putBack({ namespace: "fleet", name: "one-cni" }, { ...missing, ...observed }, NOW);
+const decide = (observed: object) =>
+  putBack({ kind: "HelmRelease", namespace: "fleet", name: "one-cni" }, { ...missing, ...observed }, NOW);
 
 it.each([
   ["the first time", {}, "puts it back"],

@@ -95,7 +95,7 @@ describe.concurrent("tender render", () => {
     [EXAMPLE.replace("  addons:\n", "\taddons:\n"), `standard input: line ${lineOf("  addons:")}`],
     ["just text", "not a Kubernetes object"],
     ["", "no Blueprint"],
-    [Buffer.from(`\uFEFF${EXAMPLE}`, "utf16le"), "not UTF-8"],
+    [Buffer.from(`${EXAMPLE}# caf\u00e9`, "latin1"), "not UTF-8"],
     [`a: ${"[".repeat(100_000)}`, "standard input: line 1"],
   ])("prints nothing and names the fault of bad input %#", async (input, message) => {
     expect(await render(input)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });

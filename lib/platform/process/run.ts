@@ -16,7 +16,7 @@ import { notePresence } from "../../kube/presence.ts";
 import { TargetClients } from "../../kube/target-clients.ts";
 import { MemoryQueue } from "./memory-queue.ts";
 
-const PRESENCE_MS = 30_000;
+const PRESENCE_MS = 60_000;
 const FAREWELL_MS = 2000;
 const JOURNAL_FLUSH_MS = 1000;
 const SWEEP_GAP_MS = 60;
@@ -64,7 +64,7 @@ export async function runInProcess(options: InProcessOptions, signal: AbortSigna
   await Promise.all([
     watchHub({ ...options, queue, signal, store }),
     started.then(() => every(sweepIntervalMs, sweepSlowly)),
-    every(PRESENCE_MS, () => notePresence(client, clock(), (3 * PRESENCE_MS) / 1000)),
+    every(PRESENCE_MS, () => notePresence(client, clock(), (2.5 * PRESENCE_MS) / 1000)),
     every(JOURNAL_FLUSH_MS, () => journal?.flush()),
   ]);
   await Promise.all([

@@ -39,7 +39,8 @@ export const promises: Scenarios = {
     const targetWrites = () =>
       Object.values(fixture.sandbox.tenants).flatMap((tenant) => tenant.audit().filter(isWrite).map(summary));
     const before = targetWrites();
-    expect((await reconcileAll()).filter(isWrite).map(summary)).toEqual([]);
+    const isPresence = ({ objectRef }) => objectRef?.name === "tender-presence";
+    expect((await reconcileAll()).filter((each) => isWrite(each) && !isPresence(each)).map(summary)).toEqual([]);
     expect(targetWrites()).toEqual(before);
   },
 

@@ -1,0 +1,59 @@
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { kinds } from "../../lib/api/kinds.ts";
+import { eventually, stdoutOf } from "../sandbox/processes.ts";
+import { fixtureIn, image } from "../support/fixture.ts";
+import { plainReleases } from "../support/plain-releases.ts";
+import { useSandbox } from "../support/use-sandbox.ts";
+
+const sandbox = useSandbox({ flux: true, tenants: { a: 1 } });
+
+it("a snapshot explains as the live hub and its target do, and holds no secret or value", async () => {
+  const fixture = await fixtureIn(sandbox, "saved");
+  const plain = await plainReleases(fixture, "a");
+  await fixture.apply(kinds.secret, "values", { stringData: { "values.yaml": "token: marker-secret" } });
+  await plain.slow("broken", {
+    values: { image: image("absent"), password: "marker-value" },
+    valuesFrom: [{ kind: "Secret", name: "values" }],
+  });
+  await plain.release("sound");
+  await plain.release("orphan", { dependsOn: [{ name: "nobody" }] });
+  await Promise.all([plain.until("broken", "Stalled"), plain.until("sound", "Ready")]);
+  const live = await eventually(async () => {
+    const found = JSON.parse(stdoutOf(await plain.tender("explain", "-o", "json")));
+    expect(found.releases.map(({ cause }) => cause)).toEqual(["PodsFailing", "DependencyMissing", "Healthy"]);
+    return found;
+  });
+  expect(live.releases[0].advice).toMatch(
+    /`kubectl describe pod broken-\S+ -n saved` on the cluster of kubeconfig Secret saved\/target/,
+  );
+
+  const snapshot = stdoutOf(await plain.tender("snapshot"));
+  for (const secret of ["marker-", "kind: Secret\n    metadata", ...Object.values(sandbox.tenants.a.tokens)])
+    expect(snapshot).not.toContain(secret);
+  expect(JSON.parse(stdoutOf(await sandbox.tender(["explain", "-f", "-", "-o", "json"], snapshot)))).toEqual(live);
+});
+
+it("takes a folder from Git as kubectl does, and says what it skipped", async () => {
+  const release = `{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web}, spec: {interval: 1h}}`;
+  const folder = join(sandbox.write("git/values.yaml", "replicas: 2"), "..");
+  sandbox.write("git/kustomization.yaml", "{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization}");
+  sandbox.write("git/apps/web.yaml", Buffer.from(`\uFEFF${release}`, "utf16le"));
+
+  expect(await sandbox.tender(["explain", "-f", folder])).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(
+      /Skipped \S+apps: pass -R[\s\S]*kustomization.yaml.*values.yaml[\s\S]*no HelmRelease/,
+    ),
+  });
+  expect(stdoutOf(await sandbox.tender(["explain", "-R", "-f", folder]))).toContain("default/web: NoStatus");
+});
+
+it("`status` says when Tender is not running, and only then", async () => {
+  const warning = async () => (await sandbox.tender(["status", "-A"])).stderr;
+  expect(await warning()).toContain("Tender is not running: it has not been seen here");
+  const tender = sandbox.startTender(["run"]);
+  await eventually(async () => expect(await warning()).toBe(""));
+  await tender.stop("SIGTERM");
+  expect(await warning()).toContain("Tender is not running: it was last seen at");
+});

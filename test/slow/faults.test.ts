@@ -1,0 +1,12 @@
+import { afterAll, beforeAll, it } from "vitest";
+import { type Rig, startRig } from "../faults/rig.ts";
+import { runSeed } from "../faults/seeds.ts";
+
+let rig: Rig;
+beforeAll(async () => {
+  rig = await startRig();
+});
+afterAll(() => rig?.stop());
+
+it("no promise is broken when the API server restarts: seed 1", () => runSeed(rig, 1));
+it("no promise is broken with a crash before and after every write: seed 2", () => runSeed(rig, 2));
