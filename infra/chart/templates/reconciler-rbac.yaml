@@ -27,7 +27,7 @@ rules:
   - { apiGroups: [tender.dev], resources: [targetclusters, addons], verbs: [get, list, create, patch, delete] }
   - { apiGroups: [tender.dev], resources: [blueprints/status, targetclusters/status, addons/status], verbs: [patch] }
   - { apiGroups: [tender.dev], resources: [healpolicies], verbs: [list] }
-  - { apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, create, patch, delete] }
+  - { apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, create, patch, update, delete] }
   - { apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get, list, create, patch, delete] }
   - { apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [get, list, create, patch, delete] }
   - { apiGroups: [source.toolkit.fluxcd.io], resources: [helmcharts, helmrepositories, gitrepositories, ocirepositories], verbs: [get, list, create, patch, delete] }

@@ -138,7 +138,7 @@ export class HealthChecker {
     const gone = [...this.#failedJobs.values()]
       .filter(({ isGone }) => isGone)
       .map(({ message }) =>
-        failing(JOB_FAILED, `${message}. It has been removed since: mend the cause, and run it again`),
+        failing(JOB_FAILED, `${message}. It has been removed since: fix the cause, and run it again`),
       );
     // The operator's time to report runs from when the addon's pods are up, however old the resource is.
     const [name] = this.#quietMs < FIRST_STATUS_MS ? this.#unreported.sort() : [];
