@@ -12,17 +12,20 @@ interface Presence {
   spec?: { holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number };
 }
 
-/** Says that Tender counts as running for so many seconds, or with 0 that it has stopped. It never rejects. */
-export async function notePresence(client: KubeClient, now: number, seconds: number): Promise<void> {
+/** Says that Tender counts as running for so many seconds, or with 0 that it has stopped. Resolves with any error. */
+export async function notePresence(client: KubeClient, now: number, seconds: number): Promise<unknown> {
   const spec = {
     holderIdentity: seconds > 0 ? "tender" : "",
     renewTime: new Date(now).toISOString().replace("Z", "000Z"),
     leaseDurationSeconds: Math.max(1, seconds),
   };
-  await client
+  return client
     .get({ ...kinds.lease, ...LEASE })
     .then((lease) => client.apply({ ...kinds.lease, metadata: LEASE, spec }, lease ? versionOf(lease) : "nothing"))
-    .catch(() => {});
+    .then(
+      () => undefined,
+      (error) => error,
+    );
 }
 
 /** A sentence unless Tender is known to be running. `isSure` is false where the Lease may not be read. */

@@ -131,6 +131,7 @@ it("shows a halted rollout, its canary down to the pod, what is held, and a grid
 
   await page.goto(address);
   for (const card of ["RolloutHalted", "CrashLoopBackOff in cni", "ChangesHeld"]) await sees(card, "article");
+  await sees("live", "header");
   await shoot("attention");
   await follow("fleet/platform");
   await sees(/canary.*Halted.*0 of 1 updated, 1 failed/, ".stages li");

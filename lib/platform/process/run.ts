@@ -13,10 +13,12 @@ import { watchHub } from "../../engine/watcher/watcher.ts";
 import { Worker } from "../../engine/worker.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { notePresence } from "../../kube/presence.ts";
+import { hasStatus } from "../../kube/reader.ts";
 import { TargetClients } from "../../kube/target-clients.ts";
 import { MemoryQueue } from "./memory-queue.ts";
 
 const PRESENCE_MS = 60_000;
+const NAMESPACE_RETRY_MS = 3000;
 const FAREWELL_MS = 2000;
 const JOURNAL_FLUSH_MS = 1000;
 const SWEEP_GAP_MS = 60;
@@ -55,6 +57,12 @@ export async function runInProcess(options: InProcessOptions, signal: AbortSigna
     await sweep({ ...services, queue: paced }, await startOfSweep(services), () => !signal.aborted);
   }
 
+  /** Its namespace comes with `tender install`, which may be yet to run. */
+  async function sayPresent(): Promise<void> {
+    while (!signal.aborted && hasStatus(await notePresence(client, clock(), (2.5 * PRESENCE_MS) / 1000), 404))
+      await sleep(NAMESPACE_RETRY_MS, undefined, { signal }).catch(() => {});
+  }
+
   async function every(intervalMs: number, task: () => unknown): Promise<void> {
     while (!signal.aborted) {
       await task();
@@ -64,7 +72,7 @@ export async function runInProcess(options: InProcessOptions, signal: AbortSigna
   await Promise.all([
     watchHub({ ...options, queue, signal, store }),
     started.then(() => every(sweepIntervalMs, sweepSlowly)),
-    every(PRESENCE_MS, () => notePresence(client, clock(), (2.5 * PRESENCE_MS) / 1000)),
+    every(PRESENCE_MS, sayPresent),
     every(JOURNAL_FLUSH_MS, () => journal?.flush()),
   ]);
   await Promise.all([
