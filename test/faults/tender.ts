@@ -58,7 +58,8 @@ export function tenderIn(rig: Rig, namespace: string, conditions: Conditions, bu
       // A process that has crashed sets no timer.
       queue: { send: async (messages) => state.hasCrashed || messages.map(enqueue) },
       log: pino({}, { write: (line) => output.logs.push(line) }),
-      ...(name === withStore && { store: cache.store, targets }),
+      // Another build has its own error classes, and would not know those of this checkout's targets.
+      ...(name === withStore && build.Worker === Worker && { store: cache.store, targets }),
       journal: { add },
       maxForced: 1000,
       clock,

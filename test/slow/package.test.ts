@@ -6,7 +6,15 @@ import { beforeAll, expect, it, onTestFinished } from "vitest";
 import { deadLetterUrl, queueUrls } from "../../lib/platform/aws/sqs.ts";
 import { eventually, freePort, run, startDaemon } from "../sandbox/processes.ts";
 import { condaEnvironment, ROOT } from "../sandbox/programs.ts";
-import { allows, BUCKET, DUMMY_AWS, packagedTemplate, SERVERLESS, type Template } from "../support/aws/template.ts";
+import {
+  allows,
+  BUCKET,
+  DUMMY_AWS,
+  packagedTemplate,
+  projectIn,
+  SERVERLESS,
+  type Template,
+} from "../support/aws/template.ts";
 
 const QUEUES = [...new Set(Object.values(queueUrls("tender-test")))];
 let template: Template;
@@ -95,7 +103,7 @@ it("`serverless deploy` succeeds against moto", async () => {
 
   const { code, stdout, stderr } = await run(SERVERLESS, ["deploy", "--stage", "test", "--verbose"], {
     env,
-    cwd: ROOT,
+    cwd: projectIn(folder),
   });
   expect(code, stdout + stderr + moto.log().slice(-3000)).toBe(0);
   const { QueueUrls } = await new SQSClient({ endpoint }).send(new ListQueuesCommand({}));

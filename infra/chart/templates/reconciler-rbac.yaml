@@ -47,7 +47,7 @@ rules:
   - { apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get] }
   - { apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get] }
   - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list] }
-  - { apiGroups: [""], resources: [services], verbs: [get] }
+  - { apiGroups: [""], resources: [services], verbs: [get, list] }
   - { apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get] }
   - { apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [get] }
   # The charts that Flux has fetched, to see whether they have hooks.
@@ -74,9 +74,7 @@ metadata: { name: tender-reconciler, namespace: tender-system }
 rules:
   # These are created by an apply, whose name the API server knows.
   - { apiGroups: [""], resources: [configmaps], resourceNames: [tender-heal-slots, tender-alerts], verbs: [create, patch] }
-  {{- if eq .Values.mode "run" }}
   - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tender, tender-presence], verbs: [get, create, patch] }
-  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

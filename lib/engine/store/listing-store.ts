@@ -52,11 +52,12 @@ abstract class ListingView extends StoreView {
   protected abstract listOwn(kind: Kind, options: ListOptions): Promise<KubeObject[]>;
 
   async get<T>(ref: Ref, options?: GetOptions): Promise<T | undefined> {
-    const { name, addons = [] } = this.cluster;
+    const { name, why, addons = [] } = this.cluster;
     const hasChanged = addons.some((addon) => addonObjectName(name, addon) === ref.name);
     const listed = hasChanged ? undefined : this.#listed.get(describe(ref));
-    // If such an Addon exists after all, its creation conflicts. A release that is not listed may be someone else's.
-    const isAbsent = !hasChanged && this.#hasListedAddons && isKind(ref, kinds.addon);
+    // If such an Addon exists after all, its creation conflicts, which a sweep must not try each time.
+    // A release that is not listed may be someone else's.
+    const isAbsent = !hasChanged && why !== "sweep" && this.#hasListedAddons && isKind(ref, kinds.addon);
     return listed || isAbsent ? (listed as T | undefined) : this.hub.get(ref, options);
   }
 

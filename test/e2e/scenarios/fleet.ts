@@ -146,7 +146,7 @@ export const fleet: Scenarios = {
       );
       const table = stdoutOf(await kubectl(["get", "tender", ...scope]));
       expect(table).toMatch(/blueprint\S+platform +2\/2 +Finished +Available/);
-      expect(table).toMatch(/targetcluster\S+two +.*3\/3 +Available/);
+      expect(table).toMatch(/targetcluster\S+two +3\/3 +v1\S+ +Available/);
       expect(table).toMatch(/addon\S+one-cni +1\.1\.0 +Available/);
       expect(
         stdoutOf(await tender(["status", ...scope]))

@@ -1,5 +1,5 @@
 // What `serverless package` makes, with CloudFormation's functions worked out as AWS would.
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { run, stdoutOf } from "../../sandbox/processes.ts";
@@ -17,6 +17,16 @@ export const DUMMY_AWS = {
   AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
 };
 
+/** Serverless works in `.serverless` beside its configuration, so two runs at once need a project each. */
+export function projectIn(folder: string) {
+  const project = join(folder, "project");
+  mkdirSync(project);
+  copyFileSync(join(ROOT, "serverless.yml"), join(project, "serverless.yml"));
+  for (const name of ["dist", "infra", "node_modules", "package.json", "scripts", "functions", "lib"])
+    symlinkSync(join(ROOT, name), join(project, name));
+  return project;
+}
+
 export async function packagedTemplate(params: Record<string, string | number> = {}) {
   const folder = mkdtempSync(join(tmpdir(), "tender-package-"));
   try {
@@ -25,7 +35,7 @@ export async function packagedTemplate(params: Record<string, string | number> =
     stdoutOf(
       await run(SERVERLESS, ["package", "--stage", STAGE, "--package", join(folder, "out"), ...settings], {
         env,
-        cwd: ROOT,
+        cwd: projectIn(folder),
       }),
     );
     return resolved(JSON.parse(readFileSync(join(folder, "out/cloudformation-template-update-stack.json"), "utf8")));
