@@ -47,6 +47,8 @@ export interface Plan {
   /** The end of the same script without faults. */
   expected?: object;
   restartsApiServer?: boolean;
+  /** How often a release stalls as the faults begin. A storm alone has too few heals to be sure that one is retried. */
+  stalls?: number;
   /** Tender's code, where it is not the checkout's. */
   build?: Parameters<typeof tenderIn>[3];
   count?(fault: string): void;
@@ -113,6 +115,10 @@ class Run {
     if (slip.needsRest || (mode === "storm" && dice.pick("start", [true, true, false])))
       await this.#settle(looksSettled);
     this.#conditions.mode = mode;
+    for (let left = this.#plan.stalls ?? 0; left > 0; left--) {
+      await patiently(this.#fleet.stall);
+      for (const _again of [1, 2]) await this.#tender.deliver({ kind: "HelmRelease", name: "stalled" }, 1);
+    }
     let slipsAt = dice.pick("slip", [7, 6, 5, 4, 3]);
     for (let round = 0; this.#script.length > 0 || slipsAt >= 0; round++) {
       if (this.#script.length <= slipsAt) {

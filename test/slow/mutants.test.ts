@@ -39,7 +39,8 @@ it.concurrent.each([
 ])("the harness notices a Tender without its %s", async (name, file, sound, broken, promise) => {
   const changed = await mutant(name, WORKER, file, sound, broken);
   const untilNoticed = async () => {
-    for (const seed of [3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14]) await runSeed(rig, seed, { build: changed });
+    for (const seed of [3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14])
+      await runSeed(rig, seed, { build: changed, stalls: 15 });
   };
   await expect(untilNoticed()).rejects.toThrow(promise);
 });
