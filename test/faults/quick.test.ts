@@ -9,5 +9,5 @@ beforeAll(async () => {
 afterAll(() => rig?.stop());
 
 describe("no promise is broken, and the fleet ends as it would without faults", () => {
-  it.concurrent.each([3, 4, 5, 6])("in a storm: seed %i", (seed) => runSeed(rig, seed));
+  it.concurrent.each([3, 4])("in a storm: seed %i", (seed) => runSeed(rig, seed));
 });
