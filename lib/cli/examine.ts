@@ -45,6 +45,7 @@ export interface Examination extends Survey {
   scope: string;
   addons: Addon[];
   owners: (Blueprint | TargetCluster)[];
+  halted: Blueprint[];
 }
 
 export function withExamineFlags(command: Command): Command {
@@ -146,6 +147,7 @@ async function examine(
     isLive,
     scope,
     addons: addons.filter(isAsked),
+    halted: name ? [] : blueprints.filter(({ status }) => status?.rollout?.state === "Halted"),
     owners: name || flags.selector ? [] : [...blueprints, ...clusters],
   };
 }

@@ -5,7 +5,7 @@ import { structuredPatch } from "diff";
 import { stringify } from "safe-stable-stringify";
 import { kinds } from "../../api/kinds.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import { fullName, type KubeObject, refOf, versionOf } from "../../api/object.ts";
+import { fullName, type KubeObject, type Named, refOf, versionOf } from "../../api/object.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import { specAfterAdoption } from "../../controllers/cluster/addons/adoption.ts";
 import { assessAddons } from "../../controllers/cluster/addons/assess.ts";
@@ -32,7 +32,10 @@ export function adoptCommand(): Command {
       await requireInstalled(hub);
       const key = { namespace: flags.namespace ?? hub.namespace, name };
       const found = await hub.client.get<TargetCluster>({ ...kinds.targetCluster, ...key });
-      if (!found) throw new Error(`no TargetCluster ${fullName(key)}: try -n`);
+      if (!found)
+        throw new Error(
+          `no TargetCluster ${fullName(key)}: \`tender status -A\` lists them, and -n names the namespace`,
+        );
 
       await adoptAll(hub, found, flags.dryRun ?? false);
     });
@@ -55,12 +58,17 @@ async function adoptAll(hub: Hub, found: TargetCluster, isDryRun: boolean): Prom
   for (const { addon, reason, message } of assessments) {
     const release = existingAddons.find((each) => each.name === addon.name)?.foreign ?? inputs.rivals.get(addon.name);
     const desired = plan.addons.find((each) => each.name === addon.name)?.rendered?.release;
-    console.log(`HelmRelease ${namespace}/${addon.rival?.name ?? addon.objectName}`);
+    console.log(headingOf({ namespace, name: addon.objectName }, release?.metadata ?? addon.rival));
     if (release && desired) console.log(difference(release.spec, specAfter(release, desired)));
     console.log(
       !release || REFUSALS.includes(reason) ? refuse(message) : await mark(hub, release, isDryRun ? undefined : name),
     );
   }
+}
+
+function headingOf(own: Named, theirs: Partial<Named> = own): string {
+  const [from, to] = [fullName({ ...own, ...theirs }), fullName(own)];
+  return from === to ? `HelmRelease ${to}` : `HelmRelease ${from}, which is replaced by ${to} with no uninstall`;
 }
 
 /** A release under another name is replaced, and so keeps none of its fields. */

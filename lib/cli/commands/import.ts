@@ -1,4 +1,5 @@
 // `tender import`.
+
 import { Command, InvalidArgumentError } from "commander";
 import { blueprintSpec } from "../../api/blueprint.ts";
 import { dnsLabel } from "../../api/fields.ts";
@@ -7,7 +8,8 @@ import { fullName } from "../../api/object.ts";
 import { formatProblem, schemaProblems } from "../../api/problem.ts";
 import { count, oneLine, someOf } from "../../util/strings.ts";
 import { printYaml } from "../../util/yaml.ts";
-import { type ClusterFlags, type ScopeFlags, withClusterFlags, withScopeFlags } from "../flags.ts";
+import { type ClusterFlags, openHub, type ScopeFlags, withClusterFlags, withScopeFlags } from "../flags.ts";
+import { besideExisting } from "../import/existing.ts";
 import { importFleet } from "../import/fleet.ts";
 import { readFromFiles, readFromHub } from "../import/read.ts";
 import { importRelease, type Note } from "../import/release.ts";
@@ -50,8 +52,11 @@ async function importAll({ filename, ...flags }: Flags): Promise<void> {
     throw new Error(
       `one Blueprint cannot hold these releases (${formatProblem(problem)}): import them in parts, each with its own --name`,
     );
-  process.stdout.write(printYaml([blueprint, ...clusters]));
+  const hub = filename ? undefined : openHub(flags).client;
+  const objects = [blueprint, ...clusters];
+  process.stdout.write(printYaml(hub ? await Promise.all(objects.map((each) => besideExisting(hub, each))) : objects));
+  const { name, namespace } = clusters[0]?.metadata ?? {};
   console.error(
-    `Wrote a Blueprint and ${count(clusters.length, "TargetCluster")}. Applying them changes no release until you run \`tender adopt\` for each cluster.`,
+    `Wrote Blueprint ${fullName(blueprint.metadata)} and ${count(clusters.length, "TargetCluster")}. Check them with \`tender diff -f FILE\`. Applying them changes no release until you adopt each cluster, as with \`tender adopt ${name} -n ${namespace}\`.`,
   );
 }

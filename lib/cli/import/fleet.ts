@@ -43,7 +43,8 @@ export function importFleet(releases: readonly ImportedRelease[], name: string, 
   const namespaceSelector = namespaces.some((each) => each !== namespace)
     ? { matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "In", values: namespaces }] }
     : undefined;
-  const labels = { blueprint: name };
+  // A key of its own, so that a cluster can be in several imports.
+  const labels = { [`blueprint.tender.dev/${name}`]: "true" };
   return asStored([
     {
       ...kinds.blueprint,

@@ -1,10 +1,13 @@
 // The text of `tender explain`: one finding for each root cause, with those that it blocks as a tree.
+
 import { styleText } from "node:util";
+import type { Blueprint } from "../../api/blueprint.ts";
 import { fullName, type Named } from "../../api/object.ts";
 import type { PhaseStatus } from "../../api/status.ts";
 import { type Examined, rootCauseKey, type Survey } from "../../controllers/heal/survey.ts";
 import { groupBy } from "../../util/data.ts";
 import { compareText, count, oneLine, someOf } from "../../util/strings.ts";
+import { haltAdvice } from "./fleet.ts";
 
 export type PendingAddon = Named & PhaseStatus;
 
@@ -13,7 +16,7 @@ type Logs = ReadonlyMap<string, string[]>;
 const MAX_TREE_DEPTH = 20;
 
 export function printExplanation(
-  { releases, busy }: Survey,
+  { releases, busy, halted = [] }: Survey & { halted?: Blueprint[] },
   addons: readonly PendingAddon[],
   logs: Logs = new Map(),
 ): string {
@@ -28,6 +31,7 @@ export function printExplanation(
   );
 
   const sections = [
+    ...halted.map(printHalt),
     ...findings.map((group) => printFinding(group, children, logs)),
     ...[...groupBy(addons, ({ namespace, message }) => `${namespace} ${message}`).values()].map(printAddons),
     ...[...busy.values()].map(
@@ -36,11 +40,20 @@ export function printExplanation(
   ];
   const people = findings.filter(needsPerson).length;
   const causes = findings.length > 0 ? ` ${count(findings.length, "root cause")}, ${people} for a person.` : "";
+  const halts = halted.length > 0 ? ` ${count(halted.length, "rollout")} halted, for a person.` : "";
   const pending = addons.length > 0 ? ` ${count(addons.length, "Addon")} not Available.` : "";
   return [
     ...sections,
-    `${releases.length - troubled.length} of ${count(releases.length, "release")} healthy.${causes}${pending}`,
+    `${releases.length - troubled.length} of ${count(releases.length, "release")} healthy.${causes}${pending}${halts}`,
   ].join("\n\n");
+}
+
+function printHalt({ metadata, status }: Blueprint): string {
+  return [
+    `${styleText("bold", oneLine(`Blueprint ${fullName(metadata)}`))}: ${styleText("red", "RolloutHalted")}`,
+    `  ${oneLine(`Revision ${status?.revision} has ${status?.rollout?.message}`)}`,
+    `  ${styleText("red", "Person")}: ${oneLine(haltAdvice(metadata))}`,
+  ].join("\n");
 }
 
 function printFinding(group: readonly Examined[], children: ReadonlyMap<string, Examined[]>, logs: Logs): string {

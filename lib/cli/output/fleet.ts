@@ -81,6 +81,10 @@ export function fleetOf(hubs: readonly HubObjects[]): Fleet {
   return { blueprints: blueprints.sort(byName), clusters: clusters.sort(byName) };
 }
 
+export function haltAdvice({ namespace, name }: { namespace?: string; name: string }): string {
+  return `To go back, revert the change, or run \`tender rollback ${name} -n ${namespace}\`.`;
+}
+
 export function printFleet({ blueprints, clusters }: Fleet, whenEmpty = "", isWide = false): string {
   const all = [...blueprints, ...clusters];
   const varies = (part: "context" | "namespace"): boolean => new Set(all.map((row) => row[part])).size > 1;
@@ -111,13 +115,18 @@ export function printFleet({ blueprints, clusters }: Fleet, whenEmpty = "", isWi
       `Blueprint ${label(each)} is ${painted(each.phase)} (${oneLine(each.ready ?? "0/0")}): ${oneLine(each.message)}`,
   );
   // A halt or a wait of the rollout is already the Blueprint's own message.
-  const rollouts = blueprints.flatMap(({ revision, rollout, phase, reason }) =>
+  const halts = blueprints
+    .filter(({ rollout }) => rollout?.state === "Halted")
+    .map((each) => oneLine(haltAdvice(each)));
+  const rollouts = blueprints.flatMap(({ revision, rollout, phase, reason, ...row }) =>
     !rollout ||
     rollout.state === "Finished" ||
     rollout.state === "Halted" ||
     (phase === "Waiting" && reason === rollout.state)
       ? []
-      : oneLine(`Revision ${revision}: ${rollout.message}`),
+      : oneLine(
+          `Revision ${revision}${blueprints.length > 1 ? ` of ${label({ ...row, phase, reason })}` : ""}: ${rollout.message}`,
+        ),
   );
   const rollbacks = blueprints.flatMap((each) =>
     each.rollback ? oneLine(`Blueprint ${label(each)}: ${each.rollback}`) : [],
@@ -130,7 +139,7 @@ export function printFleet({ blueprints, clusters }: Fleet, whenEmpty = "", isWi
       ? table([["CLUSTER", "PHASE", ...(isWide ? ["KUBERNETES"] : []), ...names.map(oneLine)], ...grid])
       : whenEmpty,
     troubles.join("\n"),
-    [...summaries, ...rollouts, ...rollbacks].join("\n"),
+    [...summaries, ...halts, ...rollouts, ...rollbacks].join("\n"),
     proofs.length > 0 ? ["Still to prove:", ...proofs.map((line) => `  ${line}`)].join("\n") : "",
   ];
   return sections.filter(Boolean).join("\n\n");

@@ -135,7 +135,7 @@ export const platform: Scenarios = {
     await fixture.untilBlueprint("platform", { rollout: { state: "Halted" } });
     await fixture.untilAddon("one-policies", { phase: "Unhealthy", reason: "BuildFailed" });
     expect(stdoutOf(await sandbox.tender(["explain", "-n", namespace]))).toMatch(
-      /one-policies.*BuildFailed[\s\S]*absent\.yaml/,
+      /RolloutHalted[\s\S]*tender rollback platform[\s\S]*one-policies.*BuildFailed[\s\S]*absent\.yaml/,
     );
     await fixture.untilAddon("two-policies", { phase: "Available", version: first.slice(0, 12) });
 
@@ -345,11 +345,17 @@ export const platform: Scenarios = {
       );
     const before = await pods();
 
+    const known = { kubeConfig: { secretRef: { name: "west-kubeconfig" } }, variables: { site: "west" } };
+    await fixture.apply(kinds.targetCluster, "west", { spec: known }, { ring: "main" });
     const imported = await sandbox.tender(["import", "-n", namespace]);
+    expect(imported.stdout).toMatch(/ring: main[\s\S]*variables:\s+site: west/);
     expect(imported.stderr).toContain("spec.install.remediation is left out");
     stdoutOf(await sandbox.kubectl(["apply", "-f", "-"], stdoutOf(imported)));
     for (const cluster of ["east", "west"]) await fixture.untilAddon(`${cluster}-dns`, { reason: "Conflict" });
     expect(fixture.writes("helmreleases")).toEqual([]);
+    expect((await sandbox.tender(["import", "-n", namespace])).stderr).toContain(
+      "exists already: choose another --name",
+    );
 
     await fixture.patch(kinds.blueprint, "platform", { spec: { rollout: { minHealthy: "0s" } } });
     for (const cluster of ["east", "west"]) stdoutOf(await sandbox.tender(["adopt", cluster, "-n", namespace]));

@@ -10,7 +10,15 @@ import { FLUX_FINALIZER, SHARD_LABEL } from "../../../flux/types.ts";
 import { timeOf } from "../../../target/health/result.ts";
 import { someOf } from "../../../util/strings.ts";
 import { type Evidence, lastFailure, unmetPrerequisite } from "../evidence/evidence.ts";
-import { argsOf, currentCondition, isOwn, isReadyForFlux, maxWaitMs, type TrimmedRelease } from "../release.ts";
+import {
+  argsOf,
+  currentCondition,
+  isOwn,
+  isReadyForFlux,
+  maxWaitMs,
+  type TrimmedRelease,
+  timeoutMs,
+} from "../release.ts";
 import { code, editOf, forceAdvice, hookLogAdvice } from "./advice.ts";
 import type { Diagnosis } from "./causes.ts";
 import { shardOf } from "./flux-workers.ts";
@@ -128,7 +136,10 @@ function unseen({ release, workersHeldBy }: Evidence, now: number): Diagnosis {
     : "Check that helm-controller runs and watches this namespace: `flux check`.";
   if (status?.conditions?.length) {
     const isLate = !isOwn(release) && now - stuckSince(release) >= NOTICED_WITHIN_MS;
-    const summary = `Its status is about an older spec, so Flux does not count it as ready.`;
+    const running = runningAction(release);
+    const summary = running
+      ? `Flux is still running the ${running.action} of an older spec, and takes the new one up when that ends, at about ${timestamp(running.since + timeoutMs(release))} at the latest.`
+      : "Its status is about an older spec, so Flux does not count it as ready.";
     return { cause: isLate ? "NotObserved" : "Queued", summary, advice };
   }
   if (!spec.chart || !metadata.finalizers?.includes(FLUX_FINALIZER))
