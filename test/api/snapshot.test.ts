@@ -1,6 +1,9 @@
+import { createServer } from "node:https";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
+import { refOf } from "../../lib/api/object.ts";
+import { listen } from "../sandbox/charts.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { fixtureIn, image } from "../support/fixture.ts";
 import { plainReleases } from "../support/plain-releases.ts";
@@ -32,6 +35,26 @@ it("a snapshot explains as the live hub and its target do, and holds no secret o
   for (const secret of ["marker-", "kind: Secret\n    metadata", ...Object.values(sandbox.tenants.a.tokens)])
     expect(snapshot).not.toContain(secret);
   expect(JSON.parse(stdoutOf(await sandbox.tender(["explain", "-f", "-", "-o", "json"], snapshot)))).toEqual(live);
+});
+
+it("shows a crashing container's last lines as inert text, on the terminal alone", async () => {
+  const fixture = await fixtureIn(sandbox, "logged");
+  const plain = await plainReleases(fixture, "a");
+  const { client, certificate } = sandbox.tenants.a;
+  const kubelet = createServer(certificate, (_request, response) => response.end("starting\n\u001b[2Jmarker-log\n"));
+  const daemonEndpoints = { kubeletEndpoint: { Port: await listen(kubelet, sandbox.testEnv.signal) } };
+  const status = { daemonEndpoints, addresses: [{ type: "InternalIP", address: "127.0.0.1" }] };
+  for (const node of await client.list(kinds.node)) await client.mergePatch(refOf(node), { status }, "status");
+  await plain.slow("crashing", { values: { image: image("crash") } });
+  await plain.until("crashing", "Stalled");
+
+  const text = await eventually(
+    async () => stdoutOf(await plain.tender("explain")).match(/.*│ starting\n.*Person.*/s)[0],
+  );
+  expect(text).toMatch(/│ .*marker-log\n.*`kubectl logs pod\/crashing-\S+ -n logged -c main`/);
+  expect(text).not.toContain("\u001b");
+  for (const args of [["explain", "-o", "json"], ["snapshot"]])
+    expect(stdoutOf(await plain.tender(...args))).not.toContain("marker-log");
 });
 
 it("takes a folder from Git as kubectl does, and says what it skipped", async () => {
