@@ -5,7 +5,7 @@ import { kinds } from "../../api/kinds.ts";
 import { addonObjectName, LABELS } from "../../api/names.ts";
 import { describe, isKind, type Kind, type KubeObject, type Ref, refOf } from "../../api/object.ts";
 import type { GetOptions, ListOptions, Reader } from "../../kube/reader.ts";
-import type { Message } from "../queue.ts";
+import { isRoutine, type Message } from "../queue.ts";
 import { type Store, StoreView } from "./store.ts";
 
 /** A cluster's own, which one list from the API server's cache gives whole. */
@@ -52,12 +52,12 @@ abstract class ListingView extends StoreView {
   protected abstract listOwn(kind: Kind, options: ListOptions): Promise<KubeObject[]>;
 
   async get<T>(ref: Ref, options?: GetOptions): Promise<T | undefined> {
-    const { name, why, addons = [] } = this.cluster;
+    const { name, addons = [] } = this.cluster;
     const hasChanged = addons.some((addon) => addonObjectName(name, addon) === ref.name);
     const listed = hasChanged ? undefined : this.#listed.get(describe(ref));
-    // If such an Addon exists after all, its creation conflicts, which a sweep must not try each time.
+    // If such an Addon exists after all, its creation conflicts, which sweeps and timers must not keep trying.
     // A release that is not listed may be someone else's.
-    const isAbsent = !hasChanged && why !== "sweep" && this.#hasListedAddons && isKind(ref, kinds.addon);
+    const isAbsent = !hasChanged && !isRoutine(this.cluster) && this.#hasListedAddons && isKind(ref, kinds.addon);
     return listed || isAbsent ? (listed as T | undefined) : this.hub.get(ref, options);
   }
 
