@@ -30,6 +30,7 @@ export const ANNOTATIONS = {
   uninstall: "tender.dev/uninstall",
   paused: "tender.dev/paused",
   putBack: "tender.dev/put-back",
+  examined: "tender.dev/examined",
   identity: "tender.dev/identity",
   adopt: "tender.dev/adopt",
   adopted: "tender.dev/adopted",

@@ -79,6 +79,7 @@ export type HelmRelease = Namespaced<HelmReleaseSpec, HelmReleaseStatus>;
 export interface KustomizationSpec
   extends Pick<HelmReleaseSpec, "kubeConfig" | "targetNamespace" | "timeout" | "suspend"> {
   sourceRef: SourceReference;
+  prune?: boolean;
   path?: string;
   wait?: boolean;
 }
@@ -118,3 +119,8 @@ export const TOKENS = {
 } as const;
 
 export const SHARD_LABEL = "sharding.fluxcd.io/key";
+
+export const KUSTOMIZE_MANAGER = "kustomize-controller";
+
+/** Flux never deletes an object that has this. */
+export const NO_PRUNING = { metadata: { annotations: { "kustomize.toolkit.fluxcd.io/prune": "disabled" } } };

@@ -6,7 +6,7 @@ import { ANNOTATIONS, hashedName, versionAnnotation } from "../api/names.ts";
 import type { Manifest, Named } from "../api/object.ts";
 import { commitOf } from "../flux/commit-pin.ts";
 import type { SourceId } from "../flux/source-state.ts";
-import type { KustomizationSpec } from "../flux/types.ts";
+import { type KustomizationSpec, NO_PRUNING } from "../flux/types.ts";
 import { asStored, nonEmpty, own } from "../util/data.ts";
 import { defaultImagesOf } from "./defaults.ts";
 import { type AddonEntry, type ClusterInput, refuseChartOverrides, scopeOf, timeoutOf } from "./entry.ts";
@@ -31,10 +31,7 @@ export const PINNABLE_KINDS = [kinds.gitRepository, kinds.ociRepository];
 /** As with a manifest, what holds other objects or data is never pruned. */
 const NEVER_PRUNED = ["Namespace", "PersistentVolumeClaim", "CustomResourceDefinition"].map((kind) => ({
   target: { kind },
-  patch: stringify({
-    kind,
-    metadata: { name: "any", annotations: { "kustomize.toolkit.fluxcd.io/prune": "disabled" } },
-  }),
+  patch: stringify({ kind, metadata: { name: "any", ...NO_PRUNING.metadata } }),
 }));
 
 /** Throws a ProblemError. */

@@ -105,17 +105,17 @@ function withoutRepeats(actions: readonly Action[]): Action[] {
   ];
 }
 
-function sourceWrites({ cluster, gate, sourcesToCreate, sourcesToRepoint = [] }: ClusterSnapshot): Action[] {
+function sourceWrites(snapshot: ClusterSnapshot): Action[] {
+  const { cluster, gate, sourcesToCreate, sourcesToUpdate = [], sourcesToRepoint = [] } = snapshot;
   if (cluster.suspended || gate?.phase === "Unhealthy") return [];
+  const repointed = sourcesToRepoint.map(({ repository: name, ...each }) => ({
+    ...each,
+    spec: { sourceRef: { name } },
+  }));
   return [
     ...sourcesToCreate.map((body): Action => ({ do: "ensure", ref: refOf(body), body })),
-    ...sourcesToRepoint.map(
-      ({ ref, version, repository: name }): Action => ({
-        do: "patch",
-        ref,
-        precondition: version,
-        patch: { spec: { sourceRef: { name } } },
-      }),
+    ...[...sourcesToUpdate, ...repointed].map(
+      ({ ref, version, spec }): Action => ({ do: "patch", ref, precondition: version, patch: { spec } }),
     ),
   ];
 }

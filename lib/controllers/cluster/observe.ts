@@ -20,7 +20,7 @@ import { awaitedGate, fluxGate, versionGate, windowsGate } from "./gates.ts";
 import { identify } from "./identity/observe.ts";
 import { type Inputs, readInputs } from "./inputs.ts";
 import type { AddonView, AssignedRevision, ClusterSnapshot, IdentityChange } from "./snapshot.ts";
-import { misnamedSources, missingSources } from "./sources.ts";
+import { misnamedSources, missingSources, outdatedSources } from "./sources.ts";
 import { isOccupied } from "./trial/occupancy.ts";
 
 const NOT_CALLED: Target = { accessError: waiting("ClusterDeleted", "the TargetCluster is being deleted") };
@@ -103,6 +103,7 @@ export async function observeFrom(
     granted: grantsOn(metadata),
     sourcesToCreate: await missingSources(plan.addons, flux === "supported", context.sources),
     sourcesToRepoint: nonEmpty(await misnamedSources(rendered, context.sources)),
+    sourcesToUpdate: nonEmpty(await outdatedSources(plan.addons, context.sources)),
     addons,
     conflicts: plan.conflicts,
     idleOverrides: plan.idleOverrides,

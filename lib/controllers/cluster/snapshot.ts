@@ -43,6 +43,8 @@ export interface ClusterSnapshot extends Pick<ClusterPlan, "conflicts" | "idleOv
   sourcesToCreate: Manifest[];
   /** The shared charts that still name a repository whose name held a token. */
   sourcesToRepoint?: { ref: Ref; version: Version; repository: string }[];
+  /** The pinned copies of sources whose originals have another address or other credentials by now. */
+  sourcesToUpdate?: { ref: Ref; version: Version; spec: Record<string, unknown> }[];
   addons: AddonView[];
 }
 
@@ -186,8 +188,23 @@ export interface ObservedRelease extends RunningAddon {
   /** Whether it lacks only a setting of Helm's actions, which causes none. */
   needsOnlySettings?: boolean;
   installHooks?: InstallHooks;
+  origins?: Origins;
   /** For one that is not Tender's yet. The fields hold the names of values, and none of the values. */
   adoption?: { refusal?: string; managedFields: Metadata["managedFields"] };
+}
+
+/** For a Kustomization: what must be done before Flux may prune its objects. */
+export interface Origins {
+  /** Whether Tender reaches the cluster. */
+  isRead: boolean;
+  /** Flux is in a pass, whose objects the inventory does not list yet. */
+  isApplying: boolean;
+  /** The objects that were there before it, and that Flux would still prune. */
+  exempt: { ref: Ref; version: Version }[];
+  /** The new list of examined objects, if that has changed. */
+  record?: string;
+  /** Why some could not be examined. */
+  accessError?: PhaseStatus;
 }
 
 /** For a release whose install failed, until its install hooks have succeeded. */

@@ -1,10 +1,10 @@
-// Finds the shared sources that a cluster's releases need, and that are missing or misnamed.
+// Finds the shared sources that a cluster's releases need, and that are missing, outdated or misnamed.
 
 import { describe, type Manifest, type Named, refOf, versionOf } from "../../api/object.ts";
 import type { SourceReader } from "../../flux/source-reader.ts";
 import type { PlannedAddon } from "../../render/cluster-plan.ts";
 import type { RenderedRelease } from "../../render/helm-release.ts";
-import { missingPinnedSource } from "./addons/kustomization/observe.ts";
+import { missingPinnedSource, outdatedPinnedSource } from "./addons/kustomization/pinned-source.ts";
 import type { ClusterSnapshot } from "./snapshot.ts";
 
 export async function missingSources(
@@ -25,6 +25,14 @@ export async function missingSources(
     }),
   );
   return checked.flat();
+}
+
+export async function outdatedSources(
+  addons: readonly PlannedAddon[],
+  sources: SourceReader,
+): Promise<NonNullable<ClusterSnapshot["sourcesToUpdate"]>> {
+  const copies = new Map(addons.flatMap(({ kustomization: each }) => (each ? [[describe(each.source), each]] : [])));
+  return (await Promise.all([...copies.values()].map((each) => outdatedPinnedSource(each, sources)))).flat();
 }
 
 /** A chart keeps its name, and so its releases stay as they are, when its repository gets another. */

@@ -199,7 +199,8 @@ function helmRelease(object: HelmRelease): EventRoutes {
 function kustomization(object: Kustomization): EventRoutes {
   const { namespace, labels } = object.metadata;
   const owner = labels?.[LABELS.cluster];
-  const predicate = [specFields(object), kustomizationState(object), object.status?.lastHandledReconcileAt];
+  const { lastHandledReconcileAt, inventory } = object.status ?? {};
+  const predicate = [specFields(object), kustomizationState(object), lastHandledReconcileAt, inventory];
   return { triggers: owner ? [{ predicate, requests: [clusterKey(namespace, owner)] }] : [] };
 }
 

@@ -155,6 +155,56 @@ export const platform: Scenarios = {
     await holds(fixture, "a", kinds.configMap, "settings", undefined);
   },
 
+  "a folder's objects are pruned only where Flux created them, and a pinned source follows its address": async (
+    fixture,
+  ) => {
+    const { sandbox, namespace } = fixture;
+    const { client } = sandbox.tenants.a;
+    const theirs = async (name: string) => {
+      const { metadata } = await client
+        .as("kubectl")
+        .apply({ ...settings({ theirs: "1" }), metadata: { namespace, name } }, "nothing");
+      // An object's times have whole seconds.
+      await eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(metadata.creationTimestamp) + 1000));
+    };
+    const repository = await serveGit(sandbox.testEnv, namespace);
+    const push = async (rule: string, ...names: string[]) => {
+      const commit = await repository.push(names.map((name) => settings({ rule }, name)));
+      return () => fixture.untilAddon("one-policies", { phase: "Available", version: commit.slice(0, 12) });
+    };
+    const source = (url: string) =>
+      fixture.apply(kinds.gitRepository, "policies", { spec: { url, interval: "1s", ref: { branch: "main" } } });
+    await client.apply({ ...kinds.namespace, metadata: { name: namespace } }, "anything");
+    await theirs("early");
+    const untilFirst = await push("1", "early", "dropped", "settings");
+    await source(repository.url);
+    await fixture.cluster("one", "a");
+    const kustomize = { sourceRef: { kind: "GitRepository", name: "policies" }, path: "./app" };
+    await fixture.blueprint([{ name: "policies", namespace, kustomize }], { rollout: { minHealthy: "0s" } });
+    await untilFirst();
+
+    await theirs("late");
+    await (await push("2", "late", "dropped", "settings"))();
+    await (await push("3", "late", "settings"))();
+    await holds(fixture, "a", kinds.configMap, "dropped", undefined);
+
+    const moved = repository.url.replace("/.git", "/./.git");
+    await source(moved);
+    const { sourceRef } = (await fixture.get(kinds.kustomization, "one-policies")).spec;
+    await eventually(async () =>
+      expect((await fixture.get(kinds.gitRepository, sourceRef.name)).spec).toMatchObject({
+        url: moved,
+        ref: { commit: expect.any(String) },
+      }),
+    );
+
+    await fixture.patch(kinds.targetCluster, "one", { spec: { addons: { policies: { enabled: false } } } });
+    await fixture.untilGone(kinds.addon, "one-policies");
+    await holds(fixture, "a", kinds.configMap, "settings", undefined);
+    await holds(fixture, "a", kinds.configMap, "early", { data: { rule: "1" } });
+    await holds(fixture, "a", kinds.configMap, "late", { data: { rule: "3" } });
+  },
+
   "patches change what a URL serves, overlays add more, and one that matches nothing is refused": async (fixture) => {
     const { charts } = fixture.sandbox;
     const served = deploymentOf("node", "ok");

@@ -44,6 +44,7 @@ export function startKustomizeController(testEnv: TestEnv, hub: KubeClient): voi
   }
 
   async function prune(object, kept = []) {
+    if (!object.spec.prune) return;
     const target = await targetOf(object);
     for (const ref of inventoryOf(object) ?? []) {
       const live = await target.get(ref);

@@ -18,7 +18,7 @@ export interface SnapshotNote {
 
 export function targetIdOf({ metadata, spec: { kubeConfig } }: HelmRelease): string {
   const ref = kubeConfig?.secretRef ?? kubeConfig?.configMapRef;
-  return ref ? `${metadata.namespace}/${ref.name}` : "";
+  return ref ? [metadata.namespace, ref.name, kubeConfig?.secretRef?.key ?? []].flat().join("/") : "";
 }
 
 /** `true` keeps a field whole. What is not named is dropped. */

@@ -72,6 +72,7 @@ const addon = {
         run: { ...trouble, ...keep("state", "createdAt", "isOutdated", "isOfEarlierInstall") },
       },
     },
+    origins: { ...keep("isRead", "isApplying", "record"), exempt: { ref, version }, accessError: phaseStatus },
     adoption: { refusal: "keep", managedFields: metadata.managedFields },
   }),
   installed: {
@@ -111,6 +112,7 @@ export const clusterSnapshot = {
   },
   identity: keep("is", "id", "from", "doubt"),
   sourcesToRepoint: { ref, version, repository: "keep" },
+  sourcesToUpdate: { ref, version, spec: sourceSpec },
   gate: phaseStatus,
   chartGate: phaseStatus,
   sourcesToCreate: { ...keep("apiVersion", "kind"), metadata, spec: sourceSpec },

@@ -3,23 +3,24 @@
 
 import type { Addon } from "../../../../api/addon.ts";
 import { kinds } from "../../../../api/kinds.ts";
-import { ANNOTATIONS, FIELD_MANAGER, LABELS } from "../../../../api/names.ts";
+import { ANNOTATIONS, FIELD_MANAGER } from "../../../../api/names.ts";
 import { conditionOf, describe, type Manifest } from "../../../../api/object.ts";
 import type { Identity } from "../../../../flux/identity.ts";
 import { inventoryOf } from "../../../../flux/inventory.ts";
 import { kustomizationState } from "../../../../flux/kustomization-state.ts";
 import { isUnseen } from "../../../../flux/release-state.ts";
-import type { SourceReader } from "../../../../flux/source-reader.ts";
-import { type Kustomization, SHARD_LABEL } from "../../../../flux/types.ts";
+import type { Kustomization } from "../../../../flux/types.ts";
 import type { Reader } from "../../../../kube/reader.ts";
 import type { RenderedKustomization } from "../../../../render/kustomization.ts";
 import { type CheckOptions, HealthChecker } from "../../../../target/health/checker.ts";
 import { type HealthReport, healthRulesOf, summarise } from "../../../../target/health/release.ts";
 import { timeOf } from "../../../../target/health/result.ts";
-import { asStored, contains, type Mapping } from "../../../../util/data.ts";
+import { contains } from "../../../../util/data.ts";
+import type { Inputs } from "../../inputs.ts";
 import type { DesiredRelease, ObservedRelease } from "../../snapshot.ts";
 import { checkOptionsFor } from "../health.ts";
 import { fluxObjectFacts, type ReleaseContext, targetStateBy } from "../release/observe.ts";
+import { originsOf } from "./origins.ts";
 
 /** It has no Helm release, so it is known by its own name. */
 function identityOf({ metadata, spec }: RenderedKustomization["object"] | Kustomization): Identity {
@@ -27,11 +28,16 @@ function identityOf({ metadata, spec }: RenderedKustomization["object"] | Kustom
   return { local: !spec.kubeConfig, storageNamespace: "", targetNamespace, releaseName: metadata.name };
 }
 
+function withPruning(object: RenderedKustomization["object"], prune: boolean | undefined): Manifest {
+  return { ...object, spec: { ...object.spec, prune } };
+}
+
 export async function desiredKustomizationOf(
   { object, digest, origin, source, pin }: RenderedKustomization,
-  { sources, bodies, clients }: ReleaseContext,
+  { sources, bodies, clients, target }: ReleaseContext,
 ): Promise<DesiredRelease> {
-  bodies.set(digest, object);
+  // Only a look at the cluster tells which objects Flux may prune.
+  bodies.set(digest, withPruning(object, !!target.reader));
   const [upstream, state] = await Promise.all([sources.state(origin), sources.state(source)]);
   return {
     isKustomization: true,
@@ -45,39 +51,10 @@ export async function desiredKustomizationOf(
   };
 }
 
-/** The copy of the user's source that stays at the pinned commit, if it has yet to be made. */
-export async function missingPinnedSource(
-  { origin, source, pin }: RenderedKustomization,
-  sources: SourceReader,
-): Promise<Manifest[]> {
-  const live = pin?.commit && !(await sources.read(source)) && (await sources.read(origin));
-  if (!live || !pin.commit) return [];
-  const { ref, suspend: _suspend, verify, ...settings } = live.spec as Mapping & { ref?: { branch?: string } };
-  // The origin has verified this very commit, perhaps by a tag, which the copy does not name.
-  const pinned =
-    origin.kind === kinds.gitRepository.kind
-      ? { ref: { branch: ref?.branch, commit: pin.commit.split(":")[1] } }
-      : { ref: { digest: pin.commit }, verify };
-  const labels = {
-    [SHARD_LABEL]: live.metadata.labels?.[SHARD_LABEL],
-    [LABELS.managedBy]: FIELD_MANAGER,
-    [LABELS.shared]: "true",
-  };
-  const metadata = { namespace: source.namespace, name: source.name, labels };
-  return [
-    asStored({
-      apiVersion: live.apiVersion,
-      kind: live.kind,
-      metadata,
-      spec: { ...settings, ...pinned, interval: "1h" },
-    }) as Manifest,
-  ];
-}
-
 export async function observedKustomizationOf(
   kustomization: Kustomization,
   { rendered, addon }: { rendered?: RenderedKustomization; addon?: Addon },
-  context: ReleaseContext,
+  context: ReleaseContext & Pick<Inputs, "cluster">,
 ): Promise<ObservedRelease> {
   const { metadata, spec, status } = kustomization;
   const options = checkOptionsFor(addon?.status?.health, metadata.annotations?.[ANNOTATIONS.digest] ?? "", context);
@@ -85,7 +62,7 @@ export async function observedKustomizationOf(
   return {
     ...fluxObjectFacts(kustomization),
     isKustomization: true,
-    isUpToDate: !!rendered && contains(kustomization, rendered.object),
+    isUpToDate: !!rendered && contains(kustomization, withPruning(rendered.object, spec.prune)),
     identity: identityOf(kustomization),
     chartRef: describe({ namespace: metadata.namespace, ...spec.sourceRef }),
     chartName: spec.path ?? ".",
@@ -96,6 +73,11 @@ export async function observedKustomizationOf(
     isRunningAction: false,
     uninstallError: ready?.reason === "PruneFailed" ? ready.message : undefined,
     state: kustomizationState(kustomization),
+    origins: await originsOf(
+      kustomization,
+      context.target,
+      context.cluster.metadata.annotations?.[ANNOTATIONS.identity],
+    ),
     targetState: await targetStateBy(context.target, (reader) => checkKustomization(reader, kustomization, options)),
   };
 }

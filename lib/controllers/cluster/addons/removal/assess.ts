@@ -232,10 +232,12 @@ function uninstallRelease(
   return { ...removing("Uninstalling", `waits for Flux to uninstall it. ${orphanAdvice(addon, snapshot)}`), writes };
 }
 
-/** The mark gets the deletion past the hub's guard. */
-function markForUninstall(ref: Ref, { version: precondition, pausedFor, isMarked }: ObservedRelease): Action[] {
+/** The mark gets the deletion past the hub's guard. A Kustomization may have been written with pruning off. */
+function markForUninstall(ref: Ref, observed: ObservedRelease): Action[] {
+  const { version: precondition, pausedFor, isMarked, isKustomization } = observed;
   if (isMarked && !pausedFor) return [];
   const annotations = { [ANNOTATIONS.uninstall]: precondition.uid, ...(pausedFor && { [ANNOTATIONS.paused]: null }) };
-  const patch = { metadata: { annotations }, ...(pausedFor && { spec: { suspend: null } }) };
+  const spec = { ...(pausedFor && { suspend: null }), ...(isKustomization && { prune: true }) };
+  const patch = { metadata: { annotations }, ...((pausedFor || isKustomization) && { spec }) };
   return [{ do: "patch", ref, precondition, patch }];
 }
