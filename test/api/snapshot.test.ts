@@ -37,6 +37,24 @@ it("a snapshot explains as the live hub and its target do, and holds no secret o
   expect(JSON.parse(stdoutOf(await sandbox.tender(["explain", "-f", "-", "-o", "json"], snapshot)))).toEqual(live);
 });
 
+it("a snapshot keeps two clusters apart whose kubeconfigs share a Secret", async () => {
+  const fixture = await fixtureIn(sandbox, "keys");
+  const stringData = {
+    remote: JSON.stringify(sandbox.tenants.a.kubeconfig()),
+    own: JSON.stringify(sandbox.hub.kubeconfig()),
+  };
+  const plain = await plainReleases(fixture, "a");
+  await fixture.apply(kinds.secret, "both", { stringData });
+  const on = (key: string) => ({ releaseName: "app", kubeConfig: { secretRef: { name: "both", key } } });
+  await plain.slow("broken", { ...on("remote"), values: { image: image("absent") } });
+  await plain.release("sound", on("own"));
+  await Promise.all([plain.until("broken", "Stalled"), plain.until("sound", "Ready")]);
+
+  const snapshot = stdoutOf(await plain.tender("snapshot"));
+  const { releases } = JSON.parse(stdoutOf(await sandbox.tender(["explain", "-f", "-", "-o", "json"], snapshot)));
+  expect(releases.map(({ cause }) => cause)).toEqual(["PodsFailing", "Healthy"]);
+});
+
 it("shows a crashing container's last lines as inert text, on the terminal alone", async () => {
   const fixture = await fixtureIn(sandbox, "logged");
   const plain = await plainReleases(fixture, "a");

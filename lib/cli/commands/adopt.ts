@@ -5,14 +5,13 @@ import { structuredPatch } from "diff";
 import { stringify } from "safe-stable-stringify";
 import { kinds } from "../../api/kinds.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import { fullName, type KubeObject, type Named, refOf, versionOf } from "../../api/object.ts";
+import { fullName, type KubeObject, type Manifest, type Named, refOf, versionOf } from "../../api/object.ts";
 import type { TargetCluster } from "../../api/target-cluster.ts";
 import { specAfterAdoption } from "../../controllers/cluster/addons/adoption.ts";
 import { assessAddons } from "../../controllers/cluster/addons/assess.ts";
 import { readInputs } from "../../controllers/cluster/inputs.ts";
 import { observeFrom } from "../../controllers/cluster/observe.ts";
 import type { HelmRelease } from "../../flux/types.ts";
-import type { RenderedRelease } from "../../render/helm-release.ts";
 import { oneLine } from "../../util/strings.ts";
 import { printYaml } from "../../util/yaml.ts";
 import { clientsOf } from "../clients.ts";
@@ -47,8 +46,8 @@ async function adoptAll(hub: Hub, found: TargetCluster, isDryRun: boolean): Prom
   const cluster = { ...found, spec: { ...found.spec, adopt: true, suspend: false } };
   const [clients, now] = [clientsOf(hub), Date.now()];
   const inputs = await readInputs(clients, cluster);
-  const { existingAddons, plan, adopting } = inputs;
-  const { snapshot } = await observeFrom(clients, inputs, now, { isPreview: true });
+  const { existingAddons, adopting } = inputs;
+  const { snapshot, bodies } = await observeFrom(clients, inputs, now, { isPreview: true });
   if (adopting.size === 0)
     console.log(
       `Nothing to adopt: no addon of ${name} has a HelmRelease that is someone else's. One under another name is found by the addon's namespace and chart.releaseName.`,
@@ -57,7 +56,7 @@ async function adoptAll(hub: Hub, found: TargetCluster, isDryRun: boolean): Prom
   const assessments = assessAddons({ snapshot, now, writeErrors: {} }).filter(({ addon }) => adopting.has(addon.name));
   for (const { addon, reason, message } of assessments) {
     const release = existingAddons.find((each) => each.name === addon.name)?.foreign ?? inputs.rivals.get(addon.name);
-    const desired = plan.addons.find((each) => each.name === addon.name)?.rendered?.release;
+    const desired = bodies.get(addon.desired?.release?.digest ?? "");
     console.log(headingOf({ namespace, name: addon.objectName }, release?.metadata ?? addon.rival));
     if (release && desired) console.log(difference(release.spec, specAfter(release, desired)));
     console.log(
@@ -72,7 +71,7 @@ function headingOf(own: Named, theirs: Partial<Named> = own): string {
 }
 
 /** A release under another name is replaced, and so keeps none of its fields. */
-function specAfter(release: HelmRelease, desired: RenderedRelease["release"]): object {
+function specAfter(release: HelmRelease, desired: Manifest): unknown {
   return release.metadata.name === desired.metadata.name ? specAfterAdoption(release, desired) : desired.spec;
 }
 
@@ -90,7 +89,7 @@ async function mark({ client }: Hub, release: KubeObject, cluster: string | unde
   return "Marked: Tender adopts it in its turn.\n";
 }
 
-function difference(before: object, after: object): string {
+function difference(before: object, after: unknown): string {
   const [from = "", to = ""] = [before, after].map((spec) => printYaml([JSON.parse(stringify(spec))]));
   return structuredPatch("", "", from, to, "", "", { context: 2 })
     .hunks.map(({ lines }) => lines.map((line) => `  ${line}`).join("\n"))

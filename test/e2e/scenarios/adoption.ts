@@ -50,7 +50,7 @@ export const adoption: Scenarios = {
     await fixture.untilAddon("one-dns", { reason: "Conflict", message: containing("tender adopt") });
 
     expect(stdoutOf(await plain.tender("adopt", "one", "--dry-run"))).toMatch(
-      /-chart:.*\+chartRef:.*- +old: true\n.*\+ +fresh: true.*It can be adopted/s,
+      /-chart:.*\+chartRef:.*\+ +crds: CreateReplace.*- +old: true\n.*\+ +fresh: true.*It can be adopted/s,
     );
     expect((await fixture.release("one-dns")).metadata.annotations).toBeUndefined();
     stdoutOf(await plain.tender("adopt", "one"));

@@ -205,6 +205,35 @@ export const platform: Scenarios = {
     await holds(fixture, "a", kinds.configMap, "late", { data: { rule: "3" } });
   },
 
+  "on a cluster that only Flux reaches, a folder's objects are never deleted": async (fixture) => {
+    const { sandbox, namespace } = fixture;
+    const { client, kubeconfig } = sandbox.tenants.a;
+    const repository = await serveGit(sandbox.testEnv, namespace);
+    const first = await repository.push([settings({}), settings({}, "dropped")]);
+    await client.apply({ ...kinds.namespace, metadata: { name: namespace } }, "anything");
+    await fixture.apply(kinds.gitRepository, "policies", {
+      spec: { url: repository.url, interval: "1s", ref: { branch: "main" } },
+    });
+    const [value, outside] = [kubeconfig(), kubeconfig("admin", "https://127.0.0.1:9")].map((each) =>
+      JSON.stringify(each),
+    );
+    await fixture.apply(kinds.secret, "one", { stringData: { value, outside } });
+    const spec = { readiness: "Flux", kubeConfig: { secretRef: { name: "one" }, externalKey: "outside" } };
+    await fixture.apply(kinds.targetCluster, "one", { spec }, { tier: "tenant" });
+    const kustomize = { sourceRef: { kind: "GitRepository", name: "policies" }, path: "./app" };
+    await fixture.blueprint([{ name: "policies", namespace, kustomize }], { rollout: { minHealthy: "0s" } });
+    await fixture.untilAddon("one-policies", { phase: "Available", version: first.slice(0, 12) });
+
+    const second = await repository.push([settings({})]);
+    await fixture.untilAddon("one-policies", { phase: "Available", version: second.slice(0, 12) });
+    await fixture.patch(kinds.targetCluster, "one", { spec: { addons: { policies: { enabled: false } } } });
+    await fixture.untilAddon("one-policies", { reason: "RemovalHangs", message: containing("deletion-policy=Orphan") });
+    await fixture.patch(kinds.targetCluster, "one", { spec: { deletionPolicy: "Orphan" } });
+    await fixture.untilGone(kinds.addon, "one-policies");
+    for (const name of ["settings", "dropped"])
+      await holds(fixture, "a", kinds.configMap, name, { metadata: { name } });
+  },
+
   "patches change what a URL serves, overlays add more, and one that matches nothing is refused": async (fixture) => {
     const { charts } = fixture.sandbox;
     const served = deploymentOf("node", "ok");

@@ -17,10 +17,12 @@ export function conflictBlocker(
 ): PhaseStatus | undefined {
   if (addon.rival && !addon.rival.adoption) {
     const whose =
-      addon.rival.namespace === namespace ? `HelmRelease ${addon.rival.name}` : "a HelmRelease in another namespace";
+      addon.rival.namespace === namespace
+        ? `HelmRelease ${addon.rival.name}`
+        : "a HelmRelease in another namespace, which `tender explain -A` names,";
     return unhealthy(
       "Conflict",
-      `${whose} manages the same Helm release, which is left alone: adopt it (\`tender adopt\`), or give this addon another namespace or releaseName`,
+      `${whose} manages the same Helm release, and is left alone: adopt it (\`tender adopt\`), or give this addon another namespace or releaseName`,
     );
   }
   if (addon.taken) {

@@ -1,4 +1,5 @@
-// What a person can type or edit. Commands are made from objects' names, and never from free text.
+// What a person can type or edit. A name that is taken from Helm's message must match a strict pattern, and every
+// word of a command is quoted for the shell.
 import { LABELS } from "../../../api/names.ts";
 import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import type { PermanentCause } from "../../../flux/helm-errors.ts";
@@ -18,12 +19,20 @@ export function clusterOf({ metadata, spec }: HelmRelease): string {
   return configMapRef ? `the cluster of ConfigMap ${metadata.namespace}/${configMapRef.name}` : "this cluster";
 }
 
+function kubectlOn(release: HelmRelease, ...words: (string | undefined)[]): string {
+  return code("kubectl", ...words) + (release.spec.kubeConfig ? ` on ${clusterOf(release)}` : "");
+}
+
 /** A kubectl command about an object on the release's target. */
-export function onTarget(release: HelmRelease, verb: string, about: Subject, ...more: (string | undefined)[]): string {
+export function kubectlAbout(
+  release: HelmRelease,
+  verb: string,
+  about: Subject,
+  ...more: (string | undefined)[]
+): string {
   const scope = about.namespace ? ["-n", about.namespace] : [];
   const noun = verb === "logs" ? [`${about.kind.toLowerCase()}/${about.name}`] : [about.kind.toLowerCase(), about.name];
-  const where = release.spec.kubeConfig ? ` on ${clusterOf(release)}` : "";
-  return code("kubectl", verb, ...noun, ...scope, ...more) + where;
+  return kubectlOn(release, verb, ...noun, ...scope, ...more);
 }
 
 /** Tender would write over an edit to one of its own releases. */
@@ -60,12 +69,11 @@ export function hookJobIn(release: HelmRelease, message: string): Subject | unde
 
 export function hookLogAdvice(release: HelmRelease, message: string): string {
   const job = hookJobIn(release, message);
-  return job ? `Read the hook's log with ${onTarget(release, "logs", job)}.` : listAdvice(release, "jobs,pods");
+  return job ? `Read the hook's log with ${kubectlAbout(release, "logs", job)}.` : listAdvice(release, "jobs,pods");
 }
 
 export function listAdvice(release: HelmRelease, resources: string): string {
-  const where = release.spec.kubeConfig ? ` on ${clusterOf(release)}` : "";
-  return `Look with ${code("kubectl", "get", resources, "-n", identityOf(release).targetNamespace)}${where}.`;
+  return `Look with ${kubectlOn(release, "get", resources, "-n", identityOf(release).targetNamespace)}.`;
 }
 
 const WITH_LOG = /^(CrashLoopBackOff|Restarted|PodFailed|JobFailed|ProbeFailing)$/;
@@ -77,9 +85,9 @@ export function hasTellingLog({ about, reason }: CheckResult): boolean {
 export function lookAdvice(release: HelmRelease, result: CheckResult): string {
   const { about } = result;
   if (!about) return listAdvice(release, "pods");
-  if (!hasTellingLog(result)) return `Its state and events say why: run ${onTarget(release, "describe", about)}.`;
+  if (!hasTellingLog(result)) return `Its state and events say why: run ${kubectlAbout(release, "describe", about)}.`;
   const container = about.container ? ["-c", about.container] : ["--all-containers"];
-  return `Read its log with ${onTarget(release, "logs", about, ...container)}.`;
+  return `Read its log with ${kubectlAbout(release, "logs", about, ...container)}.`;
 }
 
 const HOLDS_DATA = /PersistentVolume|CustomResourceDefinition|\b(Secret|ConfigMap|Namespace)\b/;
@@ -90,9 +98,9 @@ function immutableAdvice(release: HelmRelease, message: string): string {
   const [, kind = "", name = ""] = INVALID.exec(message) ?? [];
   const about = { kind, name, namespace: identityOf(release).targetNamespace };
   if (["Deployment", "DaemonSet", "StatefulSet"].includes(kind))
-    return `${undo} Or have Helm create the ${kind} anew: ${onTarget(release, "delete", about, "--cascade=orphan")} leaves its pods running. ${forceAdvice(release)}`;
+    return `${undo} Or have Helm create the ${kind} anew: ${kubectlAbout(release, "delete", about, "--cascade=orphan")} leaves its pods running. ${forceAdvice(release)}`;
   if (kind === "Job")
-    return `${undo} Or run ${onTarget(release, "delete", about)}, and Helm runs the Job again. ${forceAdvice(release)}`;
+    return `${undo} Or run ${kubectlAbout(release, "delete", about)}, and Helm runs the Job again. ${forceAdvice(release)}`;
   return HOLDS_DATA.test(kind || message)
     ? `${undo} Do not delete the object to get past this, because its data would be lost.`
     : `${undo} Helm could also create the object anew once it is gone, but whatever uses it stops meanwhile, and any data in it is lost.`;
@@ -101,7 +109,7 @@ function immutableAdvice(release: HelmRelease, message: string): string {
 function refusalAdvice(release: HelmRelease, message: string): string {
   const missing = ERROR_PATTERNS.namespaceMissing.exec(message)?.[1];
   if (missing)
-    return `Create the namespace with ${onTarget(release, "create", { kind: "Namespace", name: missing })}, or set spec.install.createNamespace: true with ${editOf(release)}.`;
+    return `Create the namespace with ${kubectlAbout(release, "create", { kind: "Namespace", name: missing })}, or set spec.install.createNamespace: true with ${editOf(release)}.`;
   return `The cluster refuses that object. Change the values that produce it with ${editOf(release)}, or ask the owner of the policy, quota or role that is named.`;
 }
 

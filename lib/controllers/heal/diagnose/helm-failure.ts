@@ -18,9 +18,9 @@ import {
   forceAdvice,
   hookJobIn,
   hookLogAdvice,
+  kubectlAbout,
   listAdvice,
   lookAdvice,
-  onTarget,
   permanentAdvice,
   retryInPlaceAdvice,
 } from "./advice.ts";
@@ -35,7 +35,7 @@ export function byPods(release: HelmRelease, lead: string, pods: CheckResult): D
     return {
       cause: "PodPinned",
       summary: `${summary}.`,
-      advice: `A StatefulSet waits for a broken pod before it updates it. Run ${onTarget(release, "delete", pods.about)}: the pod comes back at the new spec, with the same volume claims.`,
+      advice: `A StatefulSet waits for a broken pod before it updates it. Run ${kubectlAbout(release, "delete", pods.about)}: the pod comes back at the new spec, with the same volume claims.`,
     };
   if (pods.state !== "failing")
     return { cause: "PodsStarting", summary: `${summary}.`, advice: lookAdvice(release, pods) };
@@ -238,14 +238,16 @@ function timeout({ release, pods, pendingService }: Evidence, words: string): Di
     return {
       cause: "LoadBalancerPending",
       summary: `${lead}: Helm waited for ${describe(service)}, a LoadBalancer that has no address.`,
-      advice: `Run ${onTarget(release, "describe", service)} to see why. If nothing in the cluster gives out addresses, choose another type of Service with ${editOf(release)}.`,
+      advice: `Run ${kubectlAbout(release, "describe", service)} to see why. If nothing in the cluster gives out addresses, choose another type of Service with ${editOf(release)}.`,
     };
   }
   const isWhole = pods && pods.checked > 0 && !pods.unchecked.some((kind) => words.includes(`${kind}/`));
   if (isWhole)
     return { cause: "PodsRecovered", summary: `${lead}, but its pods are healthy now.`, advice: forceAdvice(release) };
   const awaited = awaitedIn(words);
-  const look = awaited[0] ? `Run ${onTarget(release, "describe", awaited[0])}.` : listAdvice(release, "pods,services");
+  const look = awaited[0]
+    ? `Run ${kubectlAbout(release, "describe", awaited[0])}.`
+    : listAdvice(release, "pods,services");
   const unseen = awaited[0]
     ? `Helm waited for ${someOf(awaited.map(describe), 3)}, which could not be read`
     : "what Helm waited for could not be read";
@@ -264,7 +266,7 @@ function hook({ release, pods }: Evidence, timedOut: boolean, words: string): Di
     return {
       cause: "HookLeftOver",
       summary: `${lead}, because ${describe(leftOver)} is left over from an earlier run.`,
-      advice: `Run ${onTarget(release, "delete", leftOver)}, which also removes its log. ${forceAdvice(release)}`,
+      advice: `Run ${kubectlAbout(release, "delete", leftOver)}, which also removes its log. ${forceAdvice(release)}`,
     };
   if (pods?.hook?.state === "current" && timedOut) {
     return {
