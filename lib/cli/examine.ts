@@ -30,12 +30,15 @@ import {
 } from "./flags.ts";
 import { withFileFlags } from "./input/files.ts";
 import { readSaved } from "./input/saved-objects.ts";
+import { withListedTargets } from "./listed-targets.ts";
 
 export interface ExamineFlags extends ClusterFlags, ScopeFlags {
   filename?: string[];
   recursive?: boolean;
   now?: number;
   output?: string;
+  /** Lists from the API server's cache are several times faster, but may not show an edit that was just made. */
+  isExact?: boolean;
 }
 
 export interface Examination extends Survey {
@@ -96,7 +99,9 @@ export async function examiner(
   return () =>
     examine(
       {
-        evidenceSource: through(evidenceFromHub(name ? clients : withListedSources(clients), { quotesAll: true })),
+        evidenceSource: through(
+          evidenceFromHub(name ? clients : withListedSources(withListedTargets(clients)), { quotesAll: true }),
+        ),
         namespace: namespaceOf(flags, hub),
         now: flags.now ?? Date.now(),
         isLive: true,
@@ -120,15 +125,16 @@ async function examine(
   flags: ExamineFlags,
 ): Promise<Examination> {
   const { evidenceSource, namespace, now, isLive } = place;
+  const cached = !flags.isExact;
   const selector = parseSelectorQuery(flags.selector ?? "");
   const isAsked = ({ metadata }: KubeObject): boolean =>
     (!name || metadata.name === name) && matches(selector, metadata.labels);
   const optional = async <T extends KubeObject>(kind: Kind, within = namespace): Promise<T[]> =>
-    (await orUnknown(() => evidenceSource.hub.list<T>(kind, { namespace: within }))) ?? [];
+    (await orUnknown(() => evidenceSource.hub.list<T>(kind, { namespace: within, cached }))) ?? [];
 
   // Live, a list that is refused is an error. In a file it is only empty.
   const inScope = isLive
-    ? await evidenceSource.hub.list<HelmRelease>(kinds.helmRelease, { namespace })
+    ? await evidenceSource.hub.list<HelmRelease>(kinds.helmRelease, { namespace, cached })
     : await optional<HelmRelease>(kinds.helmRelease);
   const asked = inScope.filter(isAsked);
   const everywhere = namespace && asked.some(isUnseen) ? await optional<HelmRelease>(kinds.helmRelease, "") : [];

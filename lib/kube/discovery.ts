@@ -1,6 +1,6 @@
 // Maps kinds to the resources that one API server serves.
 import { LRUCache } from "lru-cache";
-import { OLDER_VERSIONS } from "../api/kinds.ts";
+import { kinds, OLDER_VERSIONS, pluralOf, WORKLOAD_KINDS } from "../api/kinds.ts";
 import type { Kind } from "../api/object.ts";
 import { own } from "../util/data.ts";
 import { orAbsent, type Transport } from "./transport.ts";
@@ -14,6 +14,16 @@ export interface Resource extends Kind {
   /** Whether it has the status subresource. */
   hasStatus: boolean;
 }
+
+/** Every server has these, so none is asked. */
+const ALWAYS_SERVED: Resource[] = [kinds.namespace, kinds.node, kinds.pod, kinds.replicaSet, ...WORKLOAD_KINDS].map(
+  (kind) => ({
+    ...kind,
+    name: pluralOf(kind.kind),
+    namespaced: kind !== kinds.namespace && kind !== kinds.node,
+    hasStatus: true,
+  }),
+);
 
 export class Discovery {
   readonly #versions: LRUCache<string, Resource[]>;
@@ -41,6 +51,8 @@ export class Discovery {
 
   /** Absence is never taken from the cache: CRDs appear at any time. */
   async find({ apiVersion, kind }: Kind): Promise<Resource | undefined> {
+    const known = ALWAYS_SERVED.find((each) => each.apiVersion === apiVersion && each.kind === kind);
+    if (known) return known;
     const versions = [apiVersion, own(OLDER_VERSIONS, apiVersion) ?? []].flat();
     const pick = (resources: Resource[] | undefined): Resource | undefined =>
       resources?.find((each) => each.kind === kind);

@@ -18,7 +18,7 @@ export interface WatchHandler<T> {
 }
 
 export interface ListWatchOptions
-  extends Pick<ListOptions, "namespace" | "labelSelector" | "fieldSelector" | "metadataOnly"> {
+  extends Pick<ListOptions, "namespace" | "labelSelector" | "fieldSelector" | "metadataOnly" | "cached"> {
   signal: AbortSignal;
   /** The server is asked to end each watch after this long. One that lasts a quarter longer has gone silent. */
   watchSeconds?: number;

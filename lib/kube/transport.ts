@@ -1,10 +1,14 @@
 // HTTP to one API server.
-import { createInterface } from "node:readline";
+
+import { pipeline } from "node:stream";
+import { text as readText } from "node:stream/consumers";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { createSecureContext } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
+import { createGunzip } from "node:zlib";
 import pLimit from "p-limit";
 import pRetry from "p-retry";
+import split from "split2";
 import { Agent, type Dispatcher, ProxyAgent } from "undici";
 import type { Connection, Credentials } from "./connection.ts";
 import { ApiError, hasStatus, UnreachableError } from "./reader.ts";
@@ -12,6 +16,10 @@ import { SharedReads } from "./shared-reads.ts";
 
 /** More requests would only queue inside the API server, and delay its other clients. Watches do not count. */
 const MAX_CONNECTIONS = 16;
+/** A connection takes about 100 kB, so an idle one is closed even if its server offers to keep it. */
+const IDLE_MS = 4000;
+/** Then all waiting calls begin, so that a server that hangs costs them one deadline together. */
+const MOST_STEPS = 8;
 const MOST_RETRY_AFTER_MS = 2000;
 
 export interface Request {
@@ -25,7 +33,7 @@ export interface Request {
 export interface Limits {
   deadlineMs: number;
   maxResponseBytes?: number;
-  /** How long a call waits for the call before it, rather than pay for a connection of its own. */
+  /** How long calls wait for a connection that is open, rather than pay for one more. */
   reuseWithinMs?: number;
   /** For all pages of one list together. */
   list?: { ms: number; bytes: number; trimmedBytes: number };
@@ -49,6 +57,8 @@ export class Transport {
   readonly #url: URL;
   readonly #reads = new SharedReads();
   readonly #inTurn = pLimit(1);
+  #calls = 0;
+  #widening?: NodeJS.Timeout;
   #pool?: Pool;
 
   constructor(connection: Connection, limits: Limits) {
@@ -67,21 +77,24 @@ export class Transport {
     return request.method ? call() : this.#reads.read(JSON.stringify(request), call);
   }
 
-  #whenFree<T>(call: () => Promise<T>): Promise<T> {
+  /** While calls wait, one more may run at a time after each `reuseWithinMs`. */
+  async #whenFree<T>(call: () => Promise<T>): Promise<T> {
     const { reuseWithinMs } = this.limits;
     if (!reuseWithinMs) return call();
-    return new Promise((resolve) => {
-      let running: Promise<T> | undefined;
-      const start = (): Promise<unknown> => {
-        clearTimeout(impatience);
-        running ??= call();
-        resolve(running);
-        return running.catch(() => {});
-      };
-      const impatience = setTimeout(start, reuseWithinMs);
+    const turns = this.#inTurn;
+    this.#widening ??= setInterval(() => {
+      if (turns.pendingCount > 0) turns.concurrency = turns.concurrency < MOST_STEPS ? turns.concurrency + 1 : Infinity;
+    }, reuseWithinMs);
+    this.#calls++;
+    try {
       // The connection is free only after the event that ended its answer.
-      void this.#inTurn(() => (running ? undefined : start().then(() => setImmediate()))).catch(() => {});
-    });
+      return await turns(() => call().finally(() => setImmediate()));
+    } finally {
+      if (--this.#calls === 0) {
+        clearInterval(this.#widening);
+        [this.#widening, turns.concurrency] = [undefined, 1];
+      }
+    }
   }
 
   /** Writes are retried too: each carries a precondition, so none can land twice. */
@@ -90,7 +103,9 @@ export class Transport {
     const attempt = async (): Promise<Sized<T>> => {
       const credentials = await this.connection.credentials();
       try {
-        const text = await (await this.#send(request, credentials, signal)).text();
+        const { body, headers } = await this.#send(request, credentials, signal);
+        const isCompressed = this.#mayCompress(request) && headers["content-encoding"] === "gzip";
+        const text = await (isCompressed ? readText(pipeline(body, createGunzip(), () => {})) : body.text());
         return { body: JSON.parse(text), bytes: text.length };
       } catch (error) {
         throw this.#classify(error);
@@ -112,7 +127,7 @@ export class Transport {
   async bytes(request: Request): Promise<Uint8Array> {
     const credentials = await this.connection.credentials();
     try {
-      const body = await this.#send(request, credentials, AbortSignal.timeout(this.limits.deadlineMs));
+      const { body } = await this.#send(request, credentials, AbortSignal.timeout(this.limits.deadlineMs));
       return new Uint8Array(await body.arrayBuffer());
     } catch (error) {
       throw this.#classify(error);
@@ -123,14 +138,9 @@ export class Transport {
   async *lines<T>(request: Request, signal: AbortSignal): AsyncGenerator<T> {
     const credentials = await this.connection.credentials();
     try {
-      const body = await this.#send(request, credentials, signal);
-      // A reader that stops early aborts the body, and that error has no one left to hear it.
-      const lines = createInterface({ input: body }).on("error", () => {});
-      try {
-        for await (const line of lines) yield JSON.parse(line) as T;
-      } finally {
-        body.destroy();
-      }
+      const { body } = await this.#send(request, credentials, signal);
+      // The loop hears of every error, and a reader that stops early ends the response.
+      for await (const line of pipeline(body, split(), () => {})) yield JSON.parse(line) as T;
     } catch (error) {
       throw this.#classify(error);
     }
@@ -143,17 +153,11 @@ export class Transport {
     await Promise.all([pool?.calls.close(), pool?.watches.close()]);
   }
 
-  async #send(
-    request: Request,
-    credentials: Credentials,
-    signal: AbortSignal,
-  ): Promise<Dispatcher.ResponseData["body"]> {
+  async #send(request: Request, credentials: Credentials, signal: AbortSignal): Promise<Dispatcher.ResponseData> {
     const query = Object.entries(request.query ?? {}).flatMap(([key, value]): [string, string][] =>
       value === undefined ? [] : [[key, String(value)]],
     );
-    const { statusCode, headers, body } = await this.#poolFor(credentials.tls)[
-      request.query?.watch ? "watches" : "calls"
-    ].request({
+    const response = await this.#poolFor(credentials.tls)[request.query?.watch ? "watches" : "calls"].request({
       origin: this.#url.origin,
       path: `${this.#url.pathname.replace(/\/$/, "")}${request.path}?${new URLSearchParams(query)}`,
       method: request.method ?? "GET",
@@ -161,17 +165,24 @@ export class Transport {
         accept: "application/json",
         "content-type": "application/json",
         "user-agent": "tender",
+        "accept-encoding": this.#mayCompress(request) ? "gzip" : undefined,
         ...credentials.headers,
         ...request.headers,
       },
       body: request.body === undefined ? undefined : encode(request),
       signal,
     });
-    if (statusCode < 300) return body;
+    const { statusCode, headers, body } = response;
+    if (statusCode < 300) return response;
     // Only an API server's own words are kept: a kubeconfig can point at any web server.
     const answer = (await body.json().catch(() => undefined)) as { kind?: string; message?: string } | undefined;
     const message = (answer?.kind === "Status" && answer.message) || `HTTP status ${statusCode}`;
     throw new ApiError(statusCode, message, Number(headers["retry-after"]) * 1000 || 0);
+  }
+
+  /** A list from the server's cache comes in one piece. A limit on the answer's size would not hold once it is unpacked. */
+  #mayCompress({ query }: Request): boolean {
+    return query?.resourceVersion === "0" && !query.watch && !this.limits.maxResponseBytes;
   }
 
   #poolFor(tls: Credentials["tls"]): Pool {
@@ -183,7 +194,7 @@ export class Transport {
     const secureContext = createSecureContext({ ...tls, allowPartialTrustChain: true });
     const connect = { ...tls, secureContext, timeout: this.limits.deadlineMs };
     const open = (connections?: number): Dispatcher => {
-      const options = { connections, maxResponseSize: this.limits.maxResponseBytes };
+      const options = { connections, maxResponseSize: this.limits.maxResponseBytes, keepAliveMaxTimeout: IDLE_MS };
       return proxy
         ? new ProxyAgent({ ...options, uri: proxy, requestTls: connect })
         : new Agent({ ...options, connect });

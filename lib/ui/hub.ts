@@ -50,7 +50,7 @@ export class HubModel {
     this.#namespace = scope.namespace;
     const changed = (): void => void this.version++;
     const informer = <T extends KubeObject>(kind: Kind, trim = withoutOwnership<T>): Informer<T> =>
-      new Informer(clients.hub, kind, { ...scope, watchSeconds: WATCH_SECONDS, trim, changed });
+      new Informer(clients.hub, kind, { ...scope, cached: true, watchSeconds: WATCH_SECONDS, trim, changed });
     this.blueprints = informer(kinds.blueprint);
     this.clusters = informer(kinds.targetCluster);
     this.addons = informer(kinds.addon);

@@ -90,7 +90,7 @@ async function mark({ client }: Hub, release: KubeObject, cluster: string | unde
 }
 
 function difference(before: object, after: unknown): string {
-  const [from = "", to = ""] = [before, after].map((spec) => printYaml([JSON.parse(stringify(spec))]));
+  const [from = "", to = ""] = [before, after].map((spec) => printYaml([JSON.parse(stringify(spec) ?? "{}")]));
   return structuredPatch("", "", from, to, "", "", { context: 2 })
     .hunks.map(({ lines }) => lines.map((line) => `  ${line}`).join("\n"))
     .join("\n   …\n");

@@ -21,7 +21,7 @@ export function checkCommand(): Command {
     .option("--wait <duration>", "keep looking this long for all to pass", parseDuration)
     .action(async (name: string | undefined, flags: ExamineFlags & { wait?: number }) => {
       const examination = await withProgress("Checking every release", async () =>
-        lookUntilPassing(await examiner(name, flags), flags.filename ? 0 : (flags.wait ?? 0)),
+        lookUntilPassing(await examiner(name, { ...flags, isExact: true }), flags.filename ? 0 : (flags.wait ?? 0)),
       );
       const failures = failuresOf(examination);
       if (failures.length > 0) process.exitCode = EXIT_FOUND;

@@ -81,7 +81,7 @@ async function read(hub: Hub, flags: Flags): Promise<HubObjects> {
   const [blueprints, clusters, addons] = await Promise.all([
     hub.client.list<Blueprint>(kinds.blueprint, { namespace }),
     hub.client.list<TargetCluster>(kinds.targetCluster, { namespace, labelSelector: flags.selector }),
-    hub.client.list<Addon>(kinds.addon, { namespace }),
+    hub.client.list<Addon>(kinds.addon, { namespace, cached: true }),
   ]);
   return { context: hub.context, blueprints, clusters, addons };
 }

@@ -13,6 +13,7 @@ import { listedReader } from "../../kube/listed-reader.ts";
 import type { Mapping } from "../../util/data.ts";
 import { compareText } from "../../util/strings.ts";
 import type { ChartChecker } from "../charts/checker.ts";
+import { withListedTargets } from "../listed-targets.ts";
 import { type Change, changesOn } from "./changes.ts";
 import type { FieldChange } from "./fields.ts";
 import { type Order, orderOf } from "./order.ts";
@@ -53,7 +54,9 @@ export async function preview(
 ): Promise<Preview> {
   // A Blueprint concerns most of what a namespace holds, and a cluster very little of it.
   const isWide = given.some(({ kind }) => kind === kinds.blueprint.kind);
-  const observed = isWide ? { ...live, hub: listedReader(live.hub, LISTED), liveHub: live.hub } : live;
+  const observed = isWide
+    ? { ...withListedTargets(live), hub: listedReader(live.hub, LISTED), liveHub: live.hub }
+    : live;
   const overlay = new Overlay(observed.hub);
   for (const object of given) overlay.put(await asApplied(observed, object, now));
 
