@@ -1,8 +1,10 @@
 // Adoption and renames: how an addon takes over a Helm release that already exists.
+
 import { type AdoptedSettings, adoptedSettings } from "../../../api/adopted.ts";
 import type { BlueprintAddon } from "../../../api/blueprint.ts";
 import { ANNOTATIONS } from "../../../api/names.ts";
 import type { Manifest } from "../../../api/object.ts";
+import type { TargetClusterSpec } from "../../../api/target-cluster.ts";
 import { releasedIdentityOf } from "../../../flux/identity.ts";
 import { fluxWaitsForPods } from "../../../flux/release-state.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
@@ -72,10 +74,24 @@ const FORMER_OWNERS: FormerOwner[] = [
   },
 ];
 
-/** Why it would not be safe to adopt, apart from a reinstall. `kubeconfigSecret` is the cluster's. */
+/** One Secret can hold the kubeconfigs of several clusters. `externalKey` is known to be the same cluster's. */
+export function usesKubeConfig(
+  { kubeConfig: theirs }: HelmRelease["spec"],
+  ours: TargetClusterSpec["kubeConfig"],
+): boolean {
+  const keyOf = (key = "value"): string => (key === "value.yaml" ? "value" : key);
+  const keys = [ours?.secretRef?.key, ours?.externalKey ?? ours?.secretRef?.key].map(keyOf);
+  return (
+    theirs?.configMapRef?.name === ours?.configMapRef?.name &&
+    theirs?.secretRef?.name === ours?.secretRef?.name &&
+    keys.includes(keyOf(theirs?.secretRef?.key))
+  );
+}
+
+/** Why it would not be safe to adopt, apart from a reinstall. `kubeConfig` is the cluster's. */
 export function adoptionRefusal(
   { metadata, spec }: HelmRelease,
-  kubeConfig: HelmRelease["spec"]["kubeConfig"],
+  kubeConfig: TargetClusterSpec["kubeConfig"],
 ): string | undefined {
   const marks = { ...metadata.labels, ...metadata.annotations };
   const isProtected = ({ protection: [key, value] }: FormerOwner): boolean =>
@@ -87,11 +103,8 @@ export function adoptionRefusal(
   }
   const [reference] = metadata.ownerReferences ?? [];
   if (reference) return `it is deleted with its owner, ${reference.kind} ${reference.name}. Remove its ownerReferences`;
-  if (
-    (["secretRef", "configMapRef"] as const).some((ref) => spec.kubeConfig?.[ref]?.name !== kubeConfig?.[ref]?.name)
-  ) {
-    return "its kubeConfig is not this cluster's, so it may be on another one. Make them name the same Secret or ConfigMap";
-  }
+  if (!usesKubeConfig(spec, kubeConfig))
+    return "its kubeConfig is not this cluster's, so it may be on another one. Make them name the same Secret and key, or the same ConfigMap";
   return undefined;
 }
 

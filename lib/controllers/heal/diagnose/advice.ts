@@ -15,7 +15,8 @@ export const code = (...words: (string | false | undefined)[]): string =>
 
 export function clusterOf({ metadata, spec }: HelmRelease): string {
   const { secretRef, configMapRef } = spec.kubeConfig ?? {};
-  if (secretRef) return `the cluster of kubeconfig Secret ${metadata.namespace}/${secretRef.name}`;
+  const key = secretRef?.key ? ` (key ${secretRef.key})` : "";
+  if (secretRef) return `the cluster of kubeconfig Secret ${metadata.namespace}/${secretRef.name}${key}`;
   return configMapRef ? `the cluster of ConfigMap ${metadata.namespace}/${configMapRef.name}` : "this cluster";
 }
 

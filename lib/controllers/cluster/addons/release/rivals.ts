@@ -11,7 +11,7 @@ import { FLUX_LABELS, type HelmRelease } from "../../../../flux/types.ts";
 import type { Reader } from "../../../../kube/reader.ts";
 import type { RenderedRelease } from "../../../../render/helm-release.ts";
 import type { AddonView, Rival } from "../../snapshot.ts";
-import { adoptionRefusal } from "../adoption.ts";
+import { adoptionRefusal, usesKubeConfig } from "../adoption.ts";
 
 type Place = Pick<Identity, "targetNamespace" | "releaseName">;
 
@@ -37,9 +37,7 @@ export async function rivalsOnHub(
     labelSelector: `!${LABELS.cluster}`,
     cached: true,
   });
-  const beside = foreign.filter(({ spec: { kubeConfig } }) =>
-    (["secretRef", "configMapRef"] as const).every((ref) => kubeConfig?.[ref]?.name === spec.kubeConfig?.[ref]?.name),
-  );
+  const beside = foreign.filter((release) => usesKubeConfig(release.spec, spec.kubeConfig));
   return new Map(
     unreleased.flatMap(({ name, namespace: targetNamespace = name, chart }) => {
       const rival = beside.find((each) => isAt(each, { targetNamespace, releaseName: chart?.releaseName ?? name }));
