@@ -30,7 +30,9 @@ export class Discovery {
 
   constructor(transport: Transport) {
     this.#versions = new LRUCache({
-      max: 200,
+      // Not `max`, for which the cache would reserve room at once, in each of a thousand clients.
+      maxSize: 200,
+      sizeCalculation: () => 1,
       ttl: TTL_MS,
       ignoreFetchAbort: true,
       async fetchMethod(apiVersion) {

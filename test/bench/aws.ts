@@ -7,7 +7,7 @@ import { eventually } from "../sandbox/processes.ts";
 import { TENDER } from "../sandbox/sandbox.ts";
 import { requestsForOneEdit, timeCrashes } from "./at-rest.ts";
 import { bareWrites, fanOut } from "./fan-out.ts";
-import { type Figure, memoryOf, type Size } from "./figures.ts";
+import { type Figure, median, memoryOf, type Size } from "./figures.ts";
 import { ADDONS, type Fleet, LONG_MS, startFleet } from "./fleet.ts";
 
 /** List prices in us-east-1, in dollars. */
@@ -69,7 +69,12 @@ async function measure(clusters: number) {
     ms = await fanOut(fleet);
     await fleet.bringToRest();
   });
-  const sweep = await usage(fleet, () => fleet.functions.sweep.invoke({}));
+  // The first is left out, since timers of the install may still fire.
+  const sweeps = [];
+  while (sweeps.length < 4) sweeps.push(await usage(fleet, () => fleet.functions.sweep.invoke({})));
+  const sweep = Object.fromEntries(
+    Object.keys(sweeps[0]).map((name) => [name, median(sweeps.slice(1).map((each) => each[name]))]),
+  );
   const peak = Math.max(...fleet.functions.all.map(({ daemon }) => memoryOf(daemon)));
   const sample = await fleet.get(kinds.helmRelease, "c0-addon-0");
   const ofSmall = clusters === 10 ? await smallFleetFigures(fleet) : [];

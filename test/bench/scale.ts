@@ -93,7 +93,7 @@ export async function churnBench({ clusters, isFull }: Size): Promise<Figure[]> 
   const fleet = await startFleet(clusters, "run");
   await fanOut(fleet);
   await fleet.bringToRest();
-  const resident = [];
+  const [resident, began] = [[], Date.now()];
   for (const minute of range(minutes)) {
     const end = sleep(MINUTE_MS);
     await timeEdits(fleet, 40, 1000);
@@ -103,8 +103,9 @@ export async function churnBench({ clusters, isFull }: Size): Promise<Figure[]> 
     );
     await end;
     resident.push(memoryOf(fleet.daemon, "VmRSS"));
+    if (Date.now() - began >= minutes * MINUTE_MS) break;
   }
-  const [third, peak] = [Math.ceil(minutes / 3), memoryOf(fleet.daemon)];
+  const [third, peak] = [Math.ceil(resident.length / 3), memoryOf(fleet.daemon)];
   await fleet.stop();
   return [
     {
