@@ -20,7 +20,7 @@ import { journalOption, storeAt } from "../journal-flags.ts";
 import { runService, type Service, type ServiceFlags, serviceCommand } from "../service.ts";
 
 /** By default V8 lets the heap grow to four times what is live before it collects. */
-const HEAP_GROWTH = "--heap-growing-percent=25";
+const HEAP_GROWTH = "--heap-growing-percent=50";
 
 interface Flags extends ServiceFlags {
   hub?: string;
