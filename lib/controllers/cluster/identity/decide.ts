@@ -54,7 +54,7 @@ export function assessChangedCluster(
       return {
         ...kept,
         manifest: { ...kept.manifest, inventory },
-        writes: { first: [forgetApplied(addon, snapshot)] },
+        writes: { first: addon.installed?.applied ? [forgetApplied(addon, snapshot)] : [] },
       };
     });
   const isRefused = Object.keys(writeErrors).length > 0;
