@@ -140,3 +140,21 @@ it("promise 5: once its writes have landed, it decides on no more", () => {
     }),
   );
 });
+
+it("the way to a rebuilt cluster repeats no write that has landed", () => {
+  const snapshot = snapshotOf({ addons: [], gated: false, suspended: false });
+  const manifest = { digest: "d", serial: 1, namespace: "apps", local: false, inventory: [] };
+  const record = { version, generation: 1, spec: { sources: [], manifest } };
+  const annotationsWritten = (applied) => {
+    const installed = { digest: "d", applied, targetState: {} };
+    const addons = [{ name: "settings", objectName: "settings", blueprint, record, installed }];
+    const { steps } = decideCluster(
+      { ...snapshot, addons, identity: { is: "changed", id: "new", from: "old" } },
+      NOW,
+      {},
+    );
+    return steps.flat().flatMap(({ patch }) => Object.keys(patch?.metadata.annotations ?? {}));
+  };
+  expect(annotationsWritten({ serial: 1, lacking: [] })).toEqual(["tender.dev/applied", "tender.dev/identity"]);
+  expect(annotationsWritten(undefined)).toEqual(["tender.dev/identity"]);
+});
