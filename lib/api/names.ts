@@ -6,6 +6,8 @@ export const SYSTEM_NAMESPACE = "tender-system";
 export const FIELD_MANAGER = "tender";
 /** Another than a manifest's, so that a manifest which holds the same object does not take these fields away. */
 export const PREREQUISITES_MANAGER = "tender-prerequisites";
+/** Of the annotation that keeps Flux from pruning an object. */
+export const EXEMPTIONS_MANAGER = "tender-exemptions";
 
 export const LABELS = {
   managedBy: "app.kubernetes.io/managed-by",

@@ -100,7 +100,7 @@ export async function examiner(
     examine(
       {
         evidenceSource: through(
-          evidenceFromHub(name ? clients : withListedSources(withListedTargets(clients)), { quotesAll: true }),
+          evidenceFromHub(name ? clients : withListedSources(withListedTargets(clients), flags), { quotesAll: true }),
         ),
         namespace: namespaceOf(flags, hub),
         now: flags.now ?? Date.now(),
@@ -112,11 +112,9 @@ export async function examiner(
 }
 
 /** For many releases, one list of each kind of source in a namespace costs less than a read of each source. */
-function withListedSources(clients: Clients): Clients {
-  return {
-    ...clients,
-    hub: listedReader(clients.hub, [kinds.helmChart, kinds.helmRepository, kinds.ociRepository, kinds.targetCluster]),
-  };
+function withListedSources(clients: Clients, { isExact }: ExamineFlags): Clients {
+  const listed = [kinds.helmChart, kinds.helmRepository, kinds.ociRepository, kinds.targetCluster];
+  return { ...clients, hub: listedReader(clients.hub, listed, { cached: !isExact }) };
 }
 
 async function examine(

@@ -4,13 +4,13 @@ import { isKind, type Kind, type Ref } from "../api/object.ts";
 import { ObjectCache } from "./object-cache.ts";
 import { type GetOptions, type ListOptions, orUnknown, type Reader } from "./reader.ts";
 
-/** Lists each of `kinds` once in a namespace, from the server's cache. Where the list is forbidden, it reads singly. */
-export function listedReader(hub: Reader, kinds: readonly Kind[]): Reader {
+/** Lists each of `kinds` once in a namespace, and answers from that. Where the list is forbidden, it reads singly. */
+export function listedReader(hub: Reader, kinds: readonly Kind[], { cached = true } = {}): Reader {
   const caches = new Map<string, Promise<ObjectCache | undefined>>();
 
   async function fill(kind: Kind, namespace: string): Promise<ObjectCache> {
     const cache = new ObjectCache({ indexLabel: LABELS.cluster });
-    for (const object of await hub.list(kind, { namespace, cached: true })) cache.seen(object);
+    for (const object of await hub.list(kind, { namespace, cached })) cache.seen(object);
     return cache;
   }
 

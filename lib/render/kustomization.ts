@@ -29,7 +29,8 @@ export interface RenderedKustomization {
 export const PINNABLE_KINDS = [kinds.gitRepository, kinds.ociRepository];
 
 /** As with a manifest, what holds other objects or data is never pruned. */
-const NEVER_PRUNED = ["Namespace", "PersistentVolumeClaim", "CustomResourceDefinition"].map((kind) => ({
+export const NEVER_PRUNED_KINDS = ["Namespace", "PersistentVolumeClaim", "CustomResourceDefinition"];
+const NEVER_PRUNED = NEVER_PRUNED_KINDS.map((kind) => ({
   target: { kind },
   patch: stringify({ kind, metadata: { name: "any", ...NO_PRUNING.metadata } }),
 }));

@@ -169,9 +169,10 @@ class Run {
     await this.#settle((state) => (expected ? isDeepStrictEqual(state, expected) : looksSettled(state)));
     this.#conditions.mode = "calm";
     // The first sweeps may find the last tidying up still on its way.
-    const isQuiet = async () => (await this.#writesOf(() => this.#sweepThrough())).length === 0;
-    if (!((await isQuiet()) || (await isQuiet()) || (await isQuiet())))
-      this.#broken.push("promise 5: it keeps writing");
+    let writes = await this.#writesOf(() => this.#sweepThrough());
+    for (let left = 2; left > 0 && writes.length > 0; left--) writes = await this.#writesOf(() => this.#sweepThrough());
+    for (const { verb, objectRef, requestObject } of writes)
+      this.#broken.push(`promise 5: it keeps writing: ${verb} ${objectRef.name} ${JSON.stringify(requestObject)}`);
     await this.#slip.check?.();
     return this.#fleet.state();
   }

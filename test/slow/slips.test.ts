@@ -131,6 +131,33 @@ describe("a slip", { concurrent: true }, () => {
     );
   });
 
+  it("that names another key of the kubeconfig's Secret is a conflict, unless that key is another cluster's", async () => {
+    const fixture = await fixtureIn(sandbox, "keyed");
+    const value = JSON.stringify(sandbox.tenants.a.kubeconfig());
+    await fixture.apply(kinds.secret, "both", { stringData: { value, other: value } });
+    const cluster = (name: string, key: string, tier: string) =>
+      fixture.apply(
+        kinds.targetCluster,
+        name,
+        { spec: { kubeConfig: { secretRef: { name: "both", key } } } },
+        { tier },
+      );
+    const theirs = {
+      interval: "1h",
+      chartRef: { kind: "HelmChart", name: "absent" },
+      kubeConfig: { secretRef: { name: "both", key: "other" } },
+      releaseName: "cni",
+      targetNamespace: "keyed",
+    };
+    await fixture.apply(kinds.helmRelease, "legacy", { spec: theirs });
+    await cluster("one", "value", "tenant");
+    await fixture.blueprint([fixture.addon("cni")]);
+    await fixture.untilAddon("one-cni", { reason: "Conflict", message: containing("HelmRelease legacy") });
+
+    await cluster("two", "other", "none");
+    await fixture.untilAddon("one-cni", "Available");
+  });
+
   it("that drops a manifest's entry deletes only what Tender created", async () => {
     const { client } = sandbox.tenants.a;
     const inPlace = (object) => ({ ...object, metadata: { ...object.metadata, namespace: "pruned" } });

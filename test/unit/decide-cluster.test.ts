@@ -80,21 +80,21 @@ const isUp = ({ release, flux, pods }) => release === "current" && flux === "app
 
 it("writes exactly the releases that nothing holds back", () => {
   fc.assert(
-    fc.property(worlds, (evidenceSource) => {
-      const free = evidenceSource.addons.flatMap((addon, index) => {
-        const needs = addon.needs.filter((other) => other < index).map((other) => evidenceSource.addons[other]);
+    fc.property(worlds, (world) => {
+      const free = world.addons.flatMap((addon, index) => {
+        const needs = addon.needs.filter((other) => other < index).map((other) => world.addons[other]);
         const isChange = addon.release === "outdated";
         const inTurn = needs.every(
           (need) => isUp(need) || (isChange && need.release === "current" && need.wasAvailable),
         );
         const isHeld =
-          evidenceSource.gated ||
-          evidenceSource.suspended ||
+          world.gated ||
+          world.suspended ||
           addon.unfetched ||
           (isChange && (addon.moved || addon.flux === "suspended"));
         return addon.release !== "current" && inTurn && !isHeld ? `a${index}` : [];
       });
-      const written = actionsOf(snapshotOf(evidenceSource)).filter(({ ref }) => ref.kind === "HelmRelease");
+      const written = actionsOf(snapshotOf(world)).filter(({ ref }) => ref.kind === "HelmRelease");
       expect(written.map(({ ref }) => ref.name)).toEqual(free);
     }),
   );
@@ -102,16 +102,16 @@ it("writes exactly the releases that nothing holds back", () => {
 
 it("calls Available only what runs as wanted, names a root that is not itself blocked, and keeps a timer until then", () => {
   fc.assert(
-    fc.property(worlds, (evidenceSource) => {
-      const { steps, requeueAfterMs } = decideCluster(snapshotOf(evidenceSource), NOW, {});
+    fc.property(worlds, (world) => {
+      const { steps, requeueAfterMs } = decideCluster(snapshotOf(world), NOW, {});
       const statuses = Object.fromEntries(
         steps
           .flat()
           .filter((action) => action.do === "report")
           .map(({ ref, status }) => [ref.name, status]),
       );
-      const expected = evidenceSource.addons.map((addon) => isUp(addon) && !evidenceSource.suspended);
-      expect(evidenceSource.addons.map((_, index) => statuses[`a${index}`].phase === "Available")).toEqual(expected);
+      const expected = world.addons.map((addon) => isUp(addon) && !world.suspended);
+      expect(world.addons.map((_, index) => statuses[`a${index}`].phase === "Available")).toEqual(expected);
       expect(statuses.one.phase === "Available").toBe(expected.every(Boolean));
       for (const { root } of Object.values(statuses)) if (root) expect(statuses[root].root).toBeUndefined();
       if (!["Available", "Suspended"].includes(statuses.one.phase)) expect(requeueAfterMs).toBeLessThanOrEqual(30_000);
@@ -121,8 +121,8 @@ it("calls Available only what runs as wanted, names a root that is not itself bl
 
 it("promise 5: once its writes have landed, it decides on no more", () => {
   fc.assert(
-    fc.property(worlds, (evidenceSource) => {
-      const snapshot = snapshotOf(evidenceSource);
+    fc.property(worlds, (world) => {
+      const snapshot = snapshotOf(world);
       const actions = actionsOf(snapshot);
       fc.pre(actions.every(({ ref }) => ref.kind !== "HelmRelease"));
       for (const { ref, body, status } of actions) {

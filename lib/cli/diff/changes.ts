@@ -96,7 +96,8 @@ function inDueCourse(snapshot: ClusterSnapshot, { plan }: Inputs): ClusterSnapsh
       ...desired.release,
       chart: { ...desired.release.chart, fetched: true, chartName },
     };
-    return { ...addon, prerequisites: undefined, desired: { ...desired, needs: [], release } };
+    const observed = addon.observed && { ...addon.observed, origins: undefined };
+    return { ...addon, observed, prerequisites: undefined, desired: { ...desired, needs: [], release } };
   });
   return {
     ...snapshot,

@@ -195,10 +195,9 @@ export interface ObservedRelease extends RunningAddon {
 
 /** For a Kustomization: what must be done before Flux may prune its objects. */
 export interface Origins {
-  /** Whether Tender reaches the cluster. */
-  isRead: boolean;
-  /** Flux is in a pass, whose objects the inventory does not list yet. */
-  isApplying: boolean;
+  isPruning: boolean;
+  /** Set while Flux may be applying objects that the inventory does not list yet: until when a change waits for that. */
+  applyingUntil?: number;
   /** The objects that were there before it, and that Flux would still prune. */
   exempt: { ref: Ref; version: Version }[];
   /** The new list of examined objects, if that has changed. */

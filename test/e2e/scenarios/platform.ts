@@ -1,6 +1,8 @@
 // What a whole platform needs beside charts: Secrets, namespaces, Git, patches, versions and defaults.
+
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
+import { NO_PRUNING } from "../../../lib/flux/types.ts";
 import { serveGit } from "../../sandbox/git.ts";
 import { eventually, stdoutOf } from "../../sandbox/processes.ts";
 import { containing, type Fixture, image } from "../../support/fixture.ts";
@@ -155,7 +157,7 @@ export const platform: Scenarios = {
     await holds(fixture, "a", kinds.configMap, "settings", undefined);
   },
 
-  "a folder's objects are pruned only where Flux created them, and a pinned source follows its address": async (
+  "a folder's objects are pruned only where Flux created them, and a pinned source follows its settings": async (
     fixture,
   ) => {
     const { sandbox, namespace } = fixture;
@@ -169,15 +171,20 @@ export const platform: Scenarios = {
     };
     const repository = await serveGit(sandbox.testEnv, namespace);
     const push = async (rule: string, ...names: string[]) => {
-      const commit = await repository.push(names.map((name) => settings({ rule }, name)));
+      const commit = await repository.push([
+        ...names.map((name) => settings({ rule }, name)),
+        // At first the folder protects it too, as during a migration.
+        ...(rule === "3"
+          ? []
+          : [{ ...settings({ rule }), metadata: { name: "early", ...(rule === "1" && NO_PRUNING.metadata) } }]),
+      ]);
       return () => fixture.untilAddon("one-policies", { phase: "Available", version: commit.slice(0, 12) });
     };
-    const source = (url: string) =>
-      fixture.apply(kinds.gitRepository, "policies", { spec: { url, interval: "1s", ref: { branch: "main" } } });
+    const spec = { url: repository.url, interval: "1s", ref: { branch: "main" } };
     await client.apply({ ...kinds.namespace, metadata: { name: namespace } }, "anything");
     await theirs("early");
-    const untilFirst = await push("1", "early", "dropped", "settings");
-    await source(repository.url);
+    const untilFirst = await push("1", "dropped", "settings");
+    await fixture.apply(kinds.gitRepository, "policies", { spec });
     await fixture.cluster("one", "a");
     const kustomize = { sourceRef: { kind: "GitRepository", name: "policies" }, path: "./app" };
     await fixture.blueprint([{ name: "policies", namespace, kustomize }], { rollout: { minHealthy: "0s" } });
@@ -188,12 +195,11 @@ export const platform: Scenarios = {
     await (await push("3", "late", "settings"))();
     await holds(fixture, "a", kinds.configMap, "dropped", undefined);
 
-    const moved = repository.url.replace("/.git", "/./.git");
-    await source(moved);
+    await fixture.patch(kinds.gitRepository, "policies", { spec: { timeout: "45s" } });
     const { sourceRef } = (await fixture.get(kinds.kustomization, "one-policies")).spec;
     await eventually(async () =>
       expect((await fixture.get(kinds.gitRepository, sourceRef.name)).spec).toMatchObject({
-        url: moved,
+        timeout: "45s",
         ref: { commit: expect.any(String) },
       }),
     );
@@ -201,7 +207,7 @@ export const platform: Scenarios = {
     await fixture.patch(kinds.targetCluster, "one", { spec: { addons: { policies: { enabled: false } } } });
     await fixture.untilGone(kinds.addon, "one-policies");
     await holds(fixture, "a", kinds.configMap, "settings", undefined);
-    await holds(fixture, "a", kinds.configMap, "early", { data: { rule: "1" } });
+    await holds(fixture, "a", kinds.configMap, "early", { data: { rule: "2" } });
     await holds(fixture, "a", kinds.configMap, "late", { data: { rule: "3" } });
   },
 
@@ -225,7 +231,11 @@ export const platform: Scenarios = {
     await fixture.untilAddon("one-policies", { phase: "Available", version: first.slice(0, 12) });
 
     const second = await repository.push([settings({})]);
-    await fixture.untilAddon("one-policies", { phase: "Available", version: second.slice(0, 12) });
+    await fixture.untilAddon("one-policies", {
+      phase: "Available",
+      version: second.slice(0, 12),
+      conditions: expect.arrayContaining([expect.objectContaining({ type: "PruningOff" })]),
+    });
     await fixture.patch(kinds.targetCluster, "one", { spec: { addons: { policies: { enabled: false } } } });
     await fixture.untilAddon("one-policies", { reason: "RemovalHangs", message: containing("deletion-policy=Orphan") });
     await fixture.patch(kinds.targetCluster, "one", { spec: { deletionPolicy: "Orphan" } });

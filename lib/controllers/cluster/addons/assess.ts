@@ -15,7 +15,7 @@ import {
 } from "./assessment.ts";
 import { conflictBlocker, writeErrorBlocker } from "./conflicts.ts";
 import { crdConflictBlocker } from "./crd-conflicts.ts";
-import { withExemptions } from "./kustomization/origins.ts";
+import { withSafePruning } from "./kustomization/pruning.ts";
 import { assessManifest, manifestHealth } from "./manifest/assess.ts";
 import { withCopiesPruned, withPrerequisites } from "./prerequisites/assess.ts";
 import { assessRelease, releaseHealth } from "./release/assess.ts";
@@ -27,14 +27,14 @@ export function assessAddons(context: DecisionContext): Assessment[] {
   const done = new Map<string, Assessment>();
   const assess = (addon: AddonView): Assessment => {
     const needs = (): Assessment[] => addons.filter(({ name }) => addon.desired?.needs.includes(name)).map(assess);
-    const assessment = done.get(addon.name) ?? withExemptions(assessDesired(addon, needs(), context), context);
+    const assessment = done.get(addon.name) ?? withSafePruning(assessDesired(addon, needs(), context), context);
     done.set(addon.name, assessment);
     return assessment;
   };
   const desired = addons.filter((addon) => addon.desired).map(assess);
   const leaving = addons.filter((addon) => !addon.desired && (addon.observed || addon.record));
   const removals = leaving.map((addon) =>
-    withExemptions(assessRemoval(addon, healthOf(addon, context), desired, context), context),
+    withSafePruning(assessRemoval(addon, healthOf(addon, context), desired, context), context),
   );
   return withCopiesPruned([...desired, ...removals], context);
 }

@@ -10,7 +10,7 @@ import type { Action } from "../../../engine/contract/reconciler.ts";
 import { commonStatusOf, statusWrite } from "../../../engine/contract/status.ts";
 import { asStored, contains } from "../../../util/data.ts";
 import { someOf } from "../../../util/strings.ts";
-import type { AddonView, ClusterSnapshot, RunningAddon } from "../snapshot.ts";
+import type { AddonView, ClusterSnapshot, ObservedRelease, RunningAddon } from "../snapshot.ts";
 import { type Assessment, addonRef } from "./assessment.ts";
 import { failingSource, sourceTrouble } from "./conflicts.ts";
 import { crdConflictsOf } from "./crd-conflicts.ts";
@@ -121,7 +121,7 @@ function conditionsOf(
       message: `drift is not corrected: ${desired?.sourceField}.url: ${failure.message}`,
     });
   }
-  if (observed) return [...extraConditions, ...releaseConditions(observed)];
+  if (observed) return [...extraConditions, ...releaseConditions(observed), ...pruningConditions(observed)];
   return installed
     ? [...extraConditions, ...releaseConditions({ ...installed, state: { is: "applied" } })]
     : extraConditions;
@@ -186,4 +186,14 @@ function secretConditions({ prerequisites }: AddonView): ExtraCondition[] {
     .map(({ from }) => fullName(from));
   const message = `the hub has no Secret ${someOf(gone)}, so what the cluster has stays as it is`;
   return gone.length > 0 ? [{ type: "SecretMissing", reason: "SecretMissing", message }] : [];
+}
+
+function pruningConditions({ origins }: ObservedRelease): ExtraCondition[] {
+  if (!origins || origins.isPruning) return [];
+  const names = someOf(origins.exempt.map(({ ref }) => describe(ref)));
+  const why =
+    origins.accessError?.message ?? (names ? `Tender must first mark ${names}` : "Flux must first finish a pass");
+  return [
+    { type: "PruningOff", reason: "PruningOff", message: `objects that leave the folder are not deleted: ${why}` },
+  ];
 }

@@ -72,7 +72,7 @@ const addon = {
         run: { ...trouble, ...keep("state", "createdAt", "isOutdated", "isOfEarlierInstall") },
       },
     },
-    origins: { ...keep("isRead", "isApplying", "record"), exempt: { ref, version }, accessError: phaseStatus },
+    origins: { ...keep("isPruning", "applyingUntil", "record"), exempt: { ref, version }, accessError: phaseStatus },
     adoption: { refusal: "keep", managedFields: metadata.managedFields },
   }),
   installed: {

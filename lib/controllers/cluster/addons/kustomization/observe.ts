@@ -21,6 +21,7 @@ import type { DesiredRelease, ObservedRelease } from "../../snapshot.ts";
 import { checkOptionsFor } from "../health.ts";
 import { fluxObjectFacts, type ReleaseContext, targetStateBy } from "../release/observe.ts";
 import { originsOf } from "./origins.ts";
+import { bodyName } from "./pruning.ts";
 
 /** It has no Helm release, so it is known by its own name. */
 function identityOf({ metadata, spec }: RenderedKustomization["object"] | Kustomization): Identity {
@@ -36,8 +37,9 @@ export async function desiredKustomizationOf(
   { object, digest, origin, source, pin }: RenderedKustomization,
   { sources, bodies, clients, target }: ReleaseContext,
 ): Promise<DesiredRelease> {
-  // Only a look at the cluster tells which objects Flux may prune.
+  // The first is for a new Kustomization. Only a look at the cluster tells which objects Flux may prune.
   bodies.set(digest, withPruning(object, !!target.reader));
+  for (const prune of [true, false]) bodies.set(bodyName(digest, prune), withPruning(object, prune));
   const [upstream, state] = await Promise.all([sources.state(origin), sources.state(source)]);
   return {
     isKustomization: true,
@@ -73,13 +75,17 @@ export async function observedKustomizationOf(
     isRunningAction: false,
     uninstallError: ready?.reason === "PruneFailed" ? ready.message : undefined,
     state: kustomizationState(kustomization),
-    origins: await originsOf(
-      kustomization,
-      context.target,
-      context.cluster.metadata.annotations?.[ANNOTATIONS.identity],
-    ),
+    origins: await originsOf(kustomization, context.target, {
+      clusterId: context.cluster.metadata.annotations?.[ANNOTATIONS.identity],
+      writtenAt: writtenAt(kustomization),
+    }),
     targetState: await targetStateBy(context.target, (reader) => checkKustomization(reader, kustomization, options)),
   };
+}
+
+/** When Tender last applied it. */
+function writtenAt({ metadata: { managedFields = [], creationTimestamp } }: Kustomization): number {
+  return timeOf(managedFields.find(({ manager }) => manager === FIELD_MANAGER)?.time ?? creationTimestamp);
 }
 
 async function checkKustomization(
@@ -87,12 +93,10 @@ async function checkKustomization(
   kustomization: Kustomization,
   options: CheckOptions,
 ): Promise<HealthReport> {
-  const { managedFields = [], creationTimestamp } = kustomization.metadata;
-  const written = managedFields.find(({ manager }) => manager === FIELD_MANAGER)?.time ?? creationTimestamp;
   const checker = new HealthChecker(target, {
     ...options,
     rules: healthRulesOf(kustomization),
-    changedAt: timeOf(written),
+    changedAt: writtenAt(kustomization),
   });
   const counted = (inventoryOf(kustomization) ?? []).filter((ref) => checker.counts(ref));
   return summarise(checker, await Promise.all(counted.map((ref) => checker.checkRef(ref))));

@@ -4,7 +4,8 @@ import { kinds } from "../../../../api/kinds.ts";
 import { FIELD_MANAGER, LABELS } from "../../../../api/names.ts";
 import { type Manifest, refOf, versionOf } from "../../../../api/object.ts";
 import type { SourceReader } from "../../../../flux/source-reader.ts";
-import { SHARD_LABEL } from "../../../../flux/types.ts";
+import { type SourceState, sourceState } from "../../../../flux/source-state.ts";
+import { SHARD_LABEL, type Source } from "../../../../flux/types.ts";
 import type { RenderedKustomization } from "../../../../render/kustomization.ts";
 import { asStored, type Mapping } from "../../../../util/data.ts";
 import { digest } from "../../../../util/digest.ts";
@@ -57,10 +58,16 @@ export async function outdatedPinnedSource(
   sources: SourceReader,
 ): Promise<NonNullable<ClusterSnapshot["sourcesToUpdate"]>> {
   const [original, copy] = pin?.commit ? await Promise.all([sources.read(origin), sources.read(source)]) : [];
-  // Settings that do not work for the original would break every revision at once.
-  if (!original || !copy || !(await sources.state(origin)).fetched) return [];
+  const spec = original && copy && accessPatch(original, copy);
+  return copy && spec ? [{ ref: refOf(copy), version: versionOf(copy), spec }] : [];
+}
+
+/** Settings are passed on once they work for the original. A new URL may lack old commits, so only a failing copy takes it. */
+export function accessPatch(original: Source, copy: Source): Mapping | undefined {
+  const stateOf = (source: Source): SourceState => sourceState({ kind: source.kind, ...source.metadata }, source);
   const accessOf = (spec: Mapping): Mapping =>
     Object.fromEntries(ACCESS_FIELDS.map((field) => [field, spec[field] ?? null]));
-  const spec = accessOf(original.spec);
-  return digest(spec) === digest(accessOf(copy.spec)) ? [] : [{ ref: refOf(copy), version: versionOf(copy), spec }];
+  const [{ fetched, trouble }, wanted] = [stateOf(original), accessOf(original.spec)];
+  const mayFollow = fetched && !trouble && (original.spec.url === copy.spec.url || !!stateOf(copy).trouble);
+  return mayFollow && digest(wanted) !== digest(accessOf(copy.spec)) ? wanted : undefined;
 }

@@ -23,7 +23,7 @@ function isAt(release: HelmRelease, { targetNamespace, releaseName }: Place): bo
   );
 }
 
-/** By addon, the releases beside the cluster that no Tender made, and that use its very kubeconfig. */
+/** By addon, the releases beside the cluster that no Tender made, and that use its kubeconfig's Secret. */
 export async function rivalsOnHub(
   hub: Reader,
   { metadata, spec }: TargetCluster,
@@ -37,7 +37,18 @@ export async function rivalsOnHub(
     labelSelector: `!${LABELS.cluster}`,
     cached: true,
   });
-  const beside = foreign.filter((release) => usesKubeConfig(release.spec, spec.kubeConfig));
+  const isSure = (release: HelmRelease): boolean => usesKubeConfig(release.spec, spec.kubeConfig);
+  const secret = spec.kubeConfig?.secretRef?.name;
+  const byOtherKey = foreign.filter(
+    (each) => secret && each.spec.kubeConfig?.secretRef?.name === secret && !isSure(each),
+  );
+  // Another key of the Secret may lead to this cluster too, unless it is another TargetCluster's.
+  const clusters =
+    byOtherKey.length > 0 ? await hub.list<TargetCluster>(kinds.targetCluster, { namespace, cached: true }) : [];
+  const beside = [
+    ...foreign.filter(isSure),
+    ...byOtherKey.filter((each) => !clusters.some((other) => usesKubeConfig(each.spec, other.spec.kubeConfig))),
+  ];
   return new Map(
     unreleased.flatMap(({ name, namespace: targetNamespace = name, chart }) => {
       const rival = beside.find((each) => isAt(each, { targetNamespace, releaseName: chart?.releaseName ?? name }));

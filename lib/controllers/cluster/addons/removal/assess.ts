@@ -33,15 +33,22 @@ type Step = Blocker & { writes?: Writes; isDone?: boolean };
 
 const DONE: Step = { ...removing("Removed", "nothing is left of it"), isDone: true };
 
+const PAUSED: Step = waiting(
+  "Updating",
+  "its release stays suspended until its Blueprint gives it to this cluster again",
+);
+
 export function assessRemoval(
   addon: AddonView,
   health: Health | undefined,
   desired: readonly Assessment[],
   context: DecisionContext,
 ): Assessment {
-  const step = removalStep(addon, desired, context);
+  // Tender's own pause must not read as a suspension: the rollout would skip the cluster, and so never end that pause.
+  const isPaused = !!addon.observed?.pausedFor;
+  const step = removalStep(addon, desired, context) ?? (isPaused ? PAUSED : undefined);
   const { writes, isDone, ...blocker } = step ?? {};
-  return { ...unchanged(addon, step && (blocker as Blocker), health), writes, isGone: isDone };
+  return { ...unchanged(addon, step && (blocker as Blocker), isPaused ? undefined : health), writes, isGone: isDone };
 }
 
 /** An addon that becomes one of another kind is uninstalled first. */
