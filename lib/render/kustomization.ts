@@ -1,4 +1,5 @@
 // Renders a kustomize addon into a Flux Kustomization, and pins its source.
+
 import { stringify } from "safe-stable-stringify";
 import { kinds } from "../api/kinds.ts";
 import type { Kustomize } from "../api/kustomize.ts";
@@ -12,6 +13,7 @@ import { defaultImagesOf } from "./defaults.ts";
 import { type AddonEntry, type ClusterInput, refuseChartOverrides, scopeOf, timeoutOf } from "./entry.ts";
 import { fluxMetadata, kubeConfigOf } from "./flux-metadata.ts";
 import { renderHealthRules } from "./health-rules.ts";
+import { NEVER_PRUNED_KINDS } from "./manifest-objects.ts";
 import { renderPatches } from "./patches/parse.ts";
 import { expandTexts } from "./variables.ts";
 
@@ -28,9 +30,12 @@ export interface RenderedKustomization {
 
 export const PINNABLE_KINDS = [kinds.gitRepository, kinds.ociRepository];
 
-/** As with a manifest, what holds other objects or data is never pruned. */
-export const NEVER_PRUNED_KINDS = ["Namespace", "PersistentVolumeClaim", "CustomResourceDefinition"];
-const NEVER_PRUNED = NEVER_PRUNED_KINDS.map((kind) => ({
+/** Any other source changes without Tender. */
+export function isPinnable(source: { kind: string }): boolean {
+  return PINNABLE_KINDS.some(({ kind }) => kind === source.kind);
+}
+
+const NEVER_PRUNED = NEVER_PRUNED_KINDS.map(({ kind }) => ({
   target: { kind },
   patch: stringify({ kind, metadata: { name: "any", ...NO_PRUNING.metadata } }),
 }));
@@ -47,8 +52,8 @@ export function renderKustomization(
   const { sourceRef, patches: _patches, images = [], ...options } = kustomize;
   const origin = { namespace: blueprint.namespace, ...sourceRef };
   const annotation = versionAnnotation({ ...origin, name: `${origin.kind}/${origin.name}` });
-  const isPinnable = pins && PINNABLE_KINDS.some(({ kind }) => kind === origin.kind);
-  const commit = isPinnable ? commitOf(own(pins, annotation)) : undefined;
+  const isPinned = pins && isPinnable(origin);
+  const commit = isPinned ? commitOf(own(pins, annotation)) : undefined;
   const source = commit ? { ...origin, name: hashedName(origin.name, [origin, commit]) } : origin;
   const patches = renderPatches(cluster, entry, scope).map(({ target, body }) => ({ target, patch: stringify(body) }));
   const withImages = { ...options, images: nonEmpty([...images, ...defaultImagesOf(blueprintSpec)]) };
@@ -62,7 +67,7 @@ export function renderKustomization(
     kubeConfig: kubeConfigOf(cluster),
     targetNamespace: addon.namespace,
     timeout: timeoutOf(cluster, entry),
-    prune: true,
+    prune: isPinnable(origin),
     wait: addon.readiness !== "None" && [addon.readiness, cluster.spec.readiness].includes("Flux"),
     patches: [...NEVER_PRUNED, ...patches],
   });
@@ -74,6 +79,6 @@ export function renderKustomization(
     digest,
     origin,
     source,
-    pin: isPinnable ? { annotation, commit } : undefined,
+    pin: isPinned ? { annotation, commit } : undefined,
   };
 }

@@ -109,3 +109,14 @@ export function bodyOf(object: Manifest, namespace: string | undefined): Manifes
   ]);
   return { ...(secret as Manifest), data: { ...(object.data as object), ...Object.fromEntries(encoded) } };
 }
+
+/** Deleting one of these deletes what is in it, or of it. */
+export const NEVER_PRUNED_KINDS = [
+  { group: "", kind: "Namespace" },
+  { group: "", kind: "PersistentVolumeClaim" },
+  { group: "apiextensions.k8s.io", kind: "CustomResourceDefinition" },
+];
+
+export function isNeverPruned(ref: Ref): boolean {
+  return NEVER_PRUNED_KINDS.some(({ group, kind }) => kind === ref.kind && group === groupOf(ref));
+}

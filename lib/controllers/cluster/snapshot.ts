@@ -196,10 +196,12 @@ export interface ObservedRelease extends RunningAddon {
 /** For a Kustomization: what must be done before Flux may prune its objects. */
 export interface Origins {
   isPruning: boolean;
+  /** Its source changes without Tender, so an object could enter and leave the folder unseen. */
+  isUnpinned?: boolean;
   /** Set while Flux may be applying objects that the inventory does not list yet: until when a change waits for that. */
   applyingUntil?: number;
   /** The objects that were there before it, and that Flux would still prune. */
-  exempt: { ref: Ref; version: Version }[];
+  unmarked: { ref: Ref; version: Version }[];
   /** The new list of examined objects, if that has changed. */
   record?: string;
   /** Why some could not be examined. */

@@ -244,6 +244,43 @@ export const platform: Scenarios = {
       await holds(fixture, "a", kinds.configMap, name, { metadata: { name } });
   },
 
+  "a first folder waits for its turn, and an uninstall that had to wait still deletes its objects": async (fixture) => {
+    const { sandbox, namespace } = fixture;
+    const repository = await serveGit(sandbox.testEnv, namespace);
+    await repository.push([settings({})]);
+    await fixture.apply(kinds.gitRepository, "policies", {
+      spec: { url: repository.url, interval: "1s", ref: { branch: "main" } },
+    });
+    for (const { client } of [sandbox.tenants.a, sandbox.tenants.b])
+      await client.apply({ ...kinds.namespace, metadata: { name: namespace } }, "anything");
+    const { kubeconfig } = sandbox.tenants.a;
+    const reachAt = (server?: string) =>
+      fixture.apply(kinds.secret, "one", {
+        stringData: { value: JSON.stringify(kubeconfig()), outside: JSON.stringify(kubeconfig("admin", server)) },
+      });
+    await reachAt();
+    const spec = { readiness: "Flux", kubeConfig: { secretRef: { name: "one" }, externalKey: "outside" } };
+    await fixture.apply(kinds.targetCluster, "one", { spec }, { tier: "tenant" });
+    await fixture.cluster("two", "b");
+    const kustomize = { sourceRef: { kind: "GitRepository", name: "policies" }, path: "./app" };
+    const give = (minHealthy: string) =>
+      fixture.blueprint([{ name: "policies", namespace, kustomize }], { rollout: { minHealthy } });
+    await give("1h");
+    await fixture.untilBlueprint("platform", { rollout: { inFlight: 1, pending: 1 } });
+    await eventually(async () => expect(await fixture.list(kinds.kustomization)).toHaveLength(1));
+    await give("0s");
+    await fixture.untilBlueprint("platform", { phase: "Available", rollout: { state: "Finished" } });
+
+    await reachAt("https://127.0.0.1:9");
+    await repository.push([settings({}), settings({}, "unseen")]);
+    await fixture.untilCondition(kinds.addon, "one-policies", "PruningOff", { message: containing("127.0.0.1:9") });
+    await fixture.patch(kinds.targetCluster, "one", { spec: { addons: { policies: { enabled: false } } } });
+    await fixture.untilAddon("one-policies", { reason: "RemovalHangs" });
+    await reachAt();
+    await fixture.untilGone(kinds.addon, "one-policies");
+    for (const name of ["settings", "unseen"]) await holds(fixture, "a", kinds.configMap, name, undefined);
+  },
+
   "patches change what a URL serves, overlays add more, and one that matches nothing is refused": async (fixture) => {
     const { charts } = fixture.sandbox;
     const served = deploymentOf("node", "ok");

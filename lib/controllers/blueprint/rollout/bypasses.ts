@@ -1,7 +1,7 @@
 // Finds the inputs of a Blueprint that no rollout can hold back.
 
 import type { BlueprintSpec } from "../../../api/blueprint.ts";
-import { PINNABLE_KINDS } from "../../../render/kustomization.ts";
+import { isPinnable } from "../../../render/kustomization.ts";
 
 /** The live references through which a release can change on every cluster at once, with no new revision. */
 export function bypassesOf({ addons }: BlueprintSpec): string[] {
@@ -11,7 +11,7 @@ export function bypassesOf({ addons }: BlueprintSpec): string[] {
       "chart.chartRef": chartRef,
       "chart.sourceRef": sourceRef && sourceRef.kind !== "HelmRepository",
       "chart.valuesFrom": valuesFrom?.length,
-      "kustomize.sourceRef": kustomize && !PINNABLE_KINDS.some(({ kind }) => kind === kustomize.sourceRef.kind),
+      "kustomize.sourceRef": kustomize && !isPinnable(kustomize.sourceRef),
       "kustomize.postBuild.substituteFrom": kustomize?.postBuild?.substituteFrom?.length,
     };
     return Object.entries(fields).flatMap(([field, isOpen]) => (isOpen ? `spec.addons[${index}].${field}` : []));

@@ -190,9 +190,11 @@ function secretConditions({ prerequisites }: AddonView): ExtraCondition[] {
 
 function pruningConditions({ origins }: ObservedRelease): ExtraCondition[] {
   if (!origins || origins.isPruning) return [];
-  const names = someOf(origins.exempt.map(({ ref }) => describe(ref)));
-  const why =
-    origins.accessError?.message ?? (names ? `Tender must first mark ${names}` : "Flux must first finish a pass");
+  const names = someOf(origins.unmarked.map(({ ref }) => describe(ref)));
+  const pending = names ? `Tender must first mark ${names}` : "Flux must first finish a pass";
+  const why = origins.isUnpinned
+    ? "its source changes without Tender, which could miss an object that was there before. Use a GitRepository or an OCIRepository"
+    : (origins.accessError?.message ?? pending);
   return [
     { type: "PruningOff", reason: "PruningOff", message: `objects that leave the folder are not deleted: ${why}` },
   ];

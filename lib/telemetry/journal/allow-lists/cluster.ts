@@ -72,7 +72,11 @@ const addon = {
         run: { ...trouble, ...keep("state", "createdAt", "isOutdated", "isOfEarlierInstall") },
       },
     },
-    origins: { ...keep("isPruning", "applyingUntil", "record"), exempt: { ref, version }, accessError: phaseStatus },
+    origins: {
+      ...keep("isPruning", "isUnpinned", "applyingUntil", "record"),
+      unmarked: { ref, version },
+      accessError: phaseStatus,
+    },
     adoption: { refusal: "keep", managedFields: metadata.managedFields },
   }),
   installed: {

@@ -38,8 +38,9 @@ export async function desiredKustomizationOf(
   { sources, bodies, clients, target }: ReleaseContext,
 ): Promise<DesiredRelease> {
   // The first is for a new Kustomization. Only a look at the cluster tells which objects Flux may prune.
-  bodies.set(digest, withPruning(object, !!target.reader));
-  for (const prune of [true, false]) bodies.set(bodyName(digest, prune), withPruning(object, prune));
+  bodies.set(digest, target.reader ? object : withPruning(object, false));
+  bodies.set(bodyName(digest, true), object);
+  bodies.set(bodyName(digest, false), withPruning(object, false));
   const [upstream, state] = await Promise.all([sources.state(origin), sources.state(source)]);
   return {
     isKustomization: true,

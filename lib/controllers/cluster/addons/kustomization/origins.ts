@@ -8,8 +8,8 @@ import { conditionOf, type KubeObject, type Ref, versionOf } from "../../../../a
 import { inventoryOf } from "../../../../flux/inventory.ts";
 import { KUSTOMIZE_MANAGER, type Kustomization } from "../../../../flux/types.ts";
 import { DEFAULT_TIMEOUT } from "../../../../render/entry.ts";
-import { NEVER_PRUNED_KINDS } from "../../../../render/kustomization.ts";
-import { objectId } from "../../../../render/manifest-objects.ts";
+import { isPinnable } from "../../../../render/kustomization.ts";
+import { isNeverPruned, objectId } from "../../../../render/manifest-objects.ts";
 import { type Target, unreadable } from "../../../../target/target.ts";
 import { digest } from "../../../../util/digest.ts";
 import type { Origins } from "../../snapshot.ts";
@@ -43,10 +43,11 @@ export async function originsOf(
   const { metadata, spec } = kustomization;
   const idle = {
     isPruning: !!spec.prune,
+    isUnpinned: !isPinnable(spec.sourceRef) || undefined,
     applyingUntil: isApplying(kustomization) ? writtenAt + durationMs(spec.timeout ?? DEFAULT_TIMEOUT) : undefined,
-    exempt: [],
+    unmarked: [],
   };
-  const inventory = inventoryOf(kustomization)?.filter(({ kind }) => !NEVER_PRUNED_KINDS.includes(kind));
+  const inventory = inventoryOf(kustomization)?.filter((ref) => !isNeverPruned(ref));
   if (!inventory) return { ...idle, accessError };
   const stored = metadata.annotations?.[ANNOTATIONS.examined] ?? "";
   const examined = new Set(stored.split(" "));
@@ -67,7 +68,7 @@ export async function originsOf(
     .join(" ");
   return {
     ...idle,
-    exempt: found.flatMap(({ ref, object }) =>
+    unmarked: found.flatMap(({ ref, object }) =>
       object && needsExemption(object) ? { ref, version: versionOf(object) } : [],
     ),
     record: record === stored ? undefined : record,

@@ -14,16 +14,24 @@ export function bodyName(digest: string, prune: boolean): string {
   return `${digest}-${prune ? "pruning" : "keeping"}`;
 }
 
-/** Why Flux must not prune, if there is a reason. */
-function pruningDoubt({ exempt, accessError }: Origins, writeErrors: WriteErrors): string | undefined {
-  const refused = exempt.find(({ ref }) => writeErrors[writeErrorKey(ref, "target")])?.ref;
-  if (refused)
-    return `${describe(refused)} was there before the addon, and Tender cannot mark it: ${writeErrors[writeErrorKey(refused, "target")]}`;
+function refusalOf({ unmarked }: Origins, writeErrors: WriteErrors): string | undefined {
+  return unmarked.flatMap(({ ref }) => {
+    const error = writeErrors[writeErrorKey(ref, "target")];
+    return error ? `${describe(ref)} was there before the addon, and Tender cannot mark it: ${error}` : [];
+  })[0];
+}
+
+function blindnessOf({ accessError }: Origins): string | undefined {
   return accessError && `Tender cannot tell which objects were there before the addon: ${accessError.message}`;
 }
 
+/** Whether Tender sees every change to the inventory before Flux can prune. */
+function isSteady({ isUnpinned }: Origins, isUninstall: boolean): boolean {
+  return !isUnpinned || isUninstall;
+}
+
 /** By a field manager of its own, so that it stays when the folder has the same annotation and later drops it. */
-function exemptionOf({ ref, version: precondition }: Origins["exempt"][number]): Action {
+function exemptionOf({ ref, version: precondition }: Origins["unmarked"][number]): Action {
   const { namespace, name, ...kind } = ref;
   const body = { ...kind, metadata: { namespace, name, ...NO_PRUNING.metadata } };
   return { do: "apply", on: "target", ref, precondition, body, manager: EXEMPTIONS_MANAGER };
@@ -35,17 +43,18 @@ export function withSafePruning(assessment: Assessment, context: DecisionContext
   const { observed, desired, orphans } = addon;
   if (!observed?.origins || observed.deletedAt || phase === "Suspended" || (orphans && !desired)) return assessment;
   const { origins, version: precondition } = observed;
-  const doubt = pruningDoubt(origins, context.writeErrors);
+  const refusal = refusalOf(origins, context.writeErrors);
+  const doubt = refusal ?? blindnessOf(origins);
   const isUninstall = !orphans && !!writes.second?.some((action) => action.do === "delete");
   const isChange = !!writes.first?.some((action) => action.do === "apply");
-  const prepare = origins.exempt.map(exemptionOf);
-  const confirm = upkeepOf(origins, { prune: isChange ? undefined : !doubt, writeErrors: context.writeErrors }).map(
+  const mayPrune = !doubt && isSteady(origins, isUninstall);
+  const prepare = origins.unmarked.map(exemptionOf);
+  const confirm = upkeepOf(origins, { prune: isChange ? undefined : mayPrune, isRefused: !!refusal }).map(
     (patch): Action => ({ do: "patch", ref: releaseRef(addon, context.snapshot), precondition, patch }),
   );
-  const isAwaited = context.now < (origins.applyingUntil ?? 0);
   const blocker = isUninstall
     ? uninstallBlocker(origins, doubt, orphanAdvice(addon, context.snapshot))
-    : isChange && isAwaited && progressing("Applying", "waits for Flux to finish applying the last change");
+    : isChange && changeBlocker(origins, context.now);
   if (blocker)
     return {
       ...unchanged(addon, blocker, addon.record?.status?.health),
@@ -53,7 +62,7 @@ export function withSafePruning(assessment: Assessment, context: DecisionContext
       writes: { prepare, confirm },
     };
 
-  const body = { sealed: bodyName(desired?.release?.digest ?? "", !doubt && !origins.applyingUntil) };
+  const body = { sealed: bodyName(desired?.release?.digest ?? "", mayPrune && !origins.applyingUntil) };
   return {
     ...assessment,
     writes: {
@@ -67,10 +76,10 @@ export function withSafePruning(assessment: Assessment, context: DecisionContext
 
 /** The patch that records what is examined, and turns pruning on or off. It does not switch in the midst of a pass. */
 function upkeepOf(
-  { exempt, record, isPruning, applyingUntil }: Origins,
-  { prune, writeErrors }: { prune?: boolean; writeErrors: WriteErrors },
+  { record, isPruning, applyingUntil }: Origins,
+  { prune, isRefused }: { prune?: boolean; isRefused: boolean },
 ): Record<string, unknown>[] {
-  const isRecorded = record !== undefined && !exempt.some(({ ref }) => writeErrors[writeErrorKey(ref, "target")]);
+  const isRecorded = record !== undefined && !isRefused;
   const isSwitched = prune !== undefined && prune !== isPruning && !applyingUntil;
   const patch = {
     ...(isRecorded && { metadata: { annotations: { [ANNOTATIONS.examined]: record } } }),
@@ -79,11 +88,17 @@ function upkeepOf(
   return isRecorded || isSwitched ? [patch] : [];
 }
 
+function changeBlocker({ applyingUntil = 0 }: Origins, now: number): PhaseStatus | undefined {
+  return now < applyingUntil ? progressing("Applying", "waits for Flux to finish applying the last change") : undefined;
+}
+
+/** With pruning off, Flux would leave every object behind. */
 function uninstallBlocker(
-  { applyingUntil }: Origins,
+  { applyingUntil, isPruning }: Origins,
   doubt: string | undefined,
   advice: string,
 ): PhaseStatus | undefined {
   if (doubt) return removing("RemovalHangs", `${doubt}. ${advice}`);
-  return applyingUntil ? removing("Uninstalling", `waits for Flux to finish applying it. ${advice}`) : undefined;
+  if (applyingUntil) return removing("Uninstalling", `waits for Flux to finish applying it. ${advice}`);
+  return isPruning ? undefined : removing("Uninstalling", "turns pruning on, so that Flux deletes its objects");
 }

@@ -9,7 +9,7 @@ import { type KubeObject, type Manifest, type Ref, refOf, versionOf } from "../.
 import type { Clients } from "../../../../engine/contract/reconciler.ts";
 import type { Reader } from "../../../../kube/reader.ts";
 import type { RenderedManifest } from "../../../../render/manifest.ts";
-import { bodyOf, kindName, objectId } from "../../../../render/manifest-objects.ts";
+import { bodyOf, isNeverPruned, kindName, objectId } from "../../../../render/manifest-objects.ts";
 import {
   hasDrifted,
   isAppliedByTender,
@@ -28,9 +28,6 @@ import { edited, fetchManifest } from "./download.ts";
 const PARALLEL_READS = 16;
 /** How far the target's clock is trusted to agree with the hub's. */
 const SKEW_MS = 5000;
-
-/** Deleting one of these deletes what is in it, or of it. */
-const NEVER_PRUNED = ["/Namespace/", "/PersistentVolumeClaim/", "apiextensions.k8s.io/CustomResourceDefinition/"];
 
 export interface ManifestContext extends HealthContext {
   target: Target;
@@ -162,9 +159,7 @@ export async function installedManifestOf(
   const limit = pLimit(PARALLEL_READS);
   try {
     const checked = manifest.inventory.filter((ref) => checker.counts(ref) && isCurrent(ref));
-    const spare = manifest.inventory.filter(
-      (ref) => !desiredIds.has(objectId(ref)) && !NEVER_PRUNED.some((kind) => objectId(ref).startsWith(kind)),
-    );
+    const spare = manifest.inventory.filter((ref) => !desiredIds.has(objectId(ref)) && !isNeverPruned(ref));
     const [verdicts, found] = await Promise.all([
       limit.map(checked, (ref) => checker.checkRef(ref)),
       limit.map(spare, async ({ origin, ...ref }) => {
