@@ -47,6 +47,11 @@ export function releaseState(release: HelmRelease): ReleaseState {
   return { is: isApplied(release) ? "applied" : "pending", trouble: unready && troubleOf(unready) };
 }
 
+/** Flux has yet to report on it, and nothing is known to be wrong. */
+export function isUnderWay(state: ReleaseState): boolean {
+  return state.is === "pending" && !state.trouble;
+}
+
 /** Before Flux 2.8, reverting a change that never rendered leaves its error in place, though all is as wanted. */
 export function hasStaleFailure({ metadata, status }: HelmRelease): boolean {
   const [latest, released] = [status?.history?.[0], conditionOf(status, "Released")];

@@ -1,4 +1,4 @@
-// Tender beside Flux's own limit, on one Flux with its default flags. One remote API server stands for every cluster.
+// Tender beside Flux's own limit, on Flux with its default flags. One remote API server stands for every cluster.
 import { setTimeout as sleep } from "node:timers/promises";
 import { kinds } from "../../lib/api/kinds.ts";
 import { conditionOf } from "../../lib/api/object.ts";
@@ -75,26 +75,32 @@ async function byFlux(sandbox: Sandbox, namespace: string, job: Job) {
   return untilPodsRun(fixture, job, () => Promise.all(releasesOf(job).map(release)));
 }
 
-export async function againstFluxBench({ isFull }: Size): Promise<Figure[]> {
+/** Each side gets servers of its own, since what one leaves behind would slow the other. */
+async function timeJobs(jobs: Job[], by: typeof byFlux) {
   const sandbox = await startSandbox({ tenants: { remote: 1 } });
   stdoutOf(await sandbox.tender(["install"]));
+  if (by === byTender) sandbox.startTender(["run"], {}, "admin");
+  await by(sandbox, "warm-up", jobOf(1, 1, false));
+  const times = [];
+  for (const [index, job] of jobs.entries()) times.push(await by(sandbox, `job-${index}`, job));
+  await sandbox.stop();
+  return times;
+}
+
+export async function againstFluxBench({ isFull }: Size): Promise<Figure[]> {
   const [many, clusters] = isFull ? [60, 30] : [12, 3];
-  const jobs = [
+  const rows = [
     { measure: "a chain of five", job: jobOf(1, 5, true), most: 2.5 },
     { measure: `${many} addons`, job: jobOf(1, many, false), most: 1.2 },
     { measure: `${clusters} clusters, each with a chain of five`, job: jobOf(clusters, 5, true), most: 1.25 },
   ];
-  await byFlux(sandbox, "floor-warm-up", jobOf(1, 1, false));
-  const floors = [];
-  for (const [index, { job }] of jobs.entries()) floors.push(await byFlux(sandbox, `floor-${index}`, job));
-
-  sandbox.startTender(["run"], {}, "admin");
-  await byTender(sandbox, "warm-up", jobOf(1, 1, false));
-  const figures: Figure[] = [];
-  for (const [index, { measure, job, most }] of jobs.entries()) {
-    const value = await byTender(sandbox, `job-${index}`, job);
-    figures.push({ measure: `${measure}, against the floor`, value, unit: "ms", baseline: floors[index], most });
-  }
-  await sandbox.stop();
-  return figures;
+  const jobs = rows.map(({ job }) => job);
+  const [floors, times] = [await timeJobs(jobs, byFlux), await timeJobs(jobs, byTender)];
+  return rows.map(({ measure, most }, index) => ({
+    measure: `${measure}, against the floor`,
+    value: times[index],
+    unit: "ms",
+    baseline: floors[index],
+    most,
+  }));
 }

@@ -4,11 +4,13 @@ import { WATCHES } from "../../lib/engine/watcher/event-handlers.ts";
 import { Router } from "../../lib/engine/watcher/router.ts";
 
 const { handler } = WATCHES.find(({ kind }) => kind === kinds.helmRelease);
-const ready = {
-  observedGeneration: 1,
-  history: [{ version: 1, status: "deployed" }],
-  conditions: [{ type: "Ready", status: "True", observedGeneration: 1 }],
-};
+const report = (version, status, observedGeneration = 1) => ({
+  observedGeneration,
+  lastAttemptedGeneration: 1,
+  history: [{ version, status: status === "True" ? "deployed" : "failed" }],
+  conditions: ["Ready", "Released"].map((type) => ({ type, status, observedGeneration: 1 })),
+});
+const ready = report(1, "True");
 const release = (generation, status = { observedGeneration: -1 }) =>
   handler({
     metadata: { namespace: "fleet", name: "one-dns", generation, labels: { "tender.dev/cluster": "one" } },
@@ -29,4 +31,11 @@ it.each([
 
 it("a release that is first seen with Flux's report wakes its cluster", () => {
   expect(clusters(new Router().seen("uid", release(1, ready)))).toEqual(["one"]);
+});
+
+it("an install's history wakes its cluster only with the outcome, and a retry that fails again does too", () => {
+  const router = new Router();
+  const statuses = [undefined, report(1, "True", -1), ready, report(2, "False"), report(3, "False")];
+  const wakes = statuses.map((status) => clusters(router.seen("uid", release(1, status))).includes("one"));
+  expect(wakes).toEqual([false, false, true, true, true]);
 });

@@ -17,7 +17,7 @@ import type { TargetCluster } from "../../api/target-cluster.ts";
 import { isOnItsWay, mayNeedHealing } from "../../controllers/heal/policy.ts";
 import { dependenciesOf, isReadyForFlux } from "../../controllers/heal/release.ts";
 import { kustomizationState } from "../../flux/kustomization-state.ts";
-import { releaseState } from "../../flux/release-state.ts";
+import { isUnderWay, releaseState } from "../../flux/release-state.ts";
 import { sourceOf, sourceState } from "../../flux/source-state.ts";
 import { FLUX_LABELS, type HelmRelease, type Kustomization, type Source } from "../../flux/types.ts";
 import type { ListOptions } from "../../kube/reader.ts";
@@ -160,7 +160,7 @@ function helmRelease(object: HelmRelease): EventRoutes {
       ? [{ kind: "HelmRelease", namespace: metadata.namespace, name: metadata.name }]
       : [];
   const workloads = spec.kubeConfig ? [] : [topics.workloadsOf(id)];
-  const isReady = isReadyForFlux(object);
+  const [isReady, state] = [isReadyForFlux(object), releaseState(object)];
   // Each pass of Flux adds and removes Reconciling, which is no news on a release that is ready.
   const conditions = status?.conditions
     ?.filter(({ type }) => !isReady || type !== "Reconciling")
@@ -182,7 +182,8 @@ function helmRelease(object: HelmRelease): EventRoutes {
   return {
     triggers: [
       {
-        predicate: [specFields(object), releaseState(object), status?.history?.[0]?.version],
+        // Flux writes the history just before the outcome, and one look after both is enough.
+        predicate: [specFields(object), state, !isUnderWay(state) && status?.history?.[0]?.version],
         requests: cluster,
         isExpected: isJustMade(object),
       },

@@ -4,11 +4,11 @@ import type { FailedJob } from "../../api/addon.ts";
 import { type HealthRules, healthRules } from "../../api/health.ts";
 import { kinds, WORKLOAD_KINDS } from "../../api/kinds.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import { type KubeObject, refOf } from "../../api/object.ts";
+import { conditionOf, type KubeObject, refOf } from "../../api/object.ts";
 import { selectorQuery } from "../../api/selector.ts";
 import { identityOf } from "../../flux/identity.ts";
 import { inventoryOf, originLabels } from "../../flux/inventory.ts";
-import { fluxWaitsForPods, isUnseen, releaseState, runningAction } from "../../flux/release-state.ts";
+import { fluxWaitsForPods, isUnderWay, isUnseen, releaseState } from "../../flux/release-state.ts";
 import { FLUX_LABELS, type HelmRelease } from "../../flux/types.ts";
 import type { Reader } from "../../kube/reader.ts";
 import { nonEmpty, parseStored } from "../../util/data.ts";
@@ -40,7 +40,7 @@ export async function checkRelease(target: Reader, release: HelmRelease, options
     skipsCrds: [release.spec.install, release.spec.upgrade].some((action) => action?.crds === "Skip"),
     changedAt: latest ? timeOf(latest.lastDeployed) : options.now,
   });
-  if (!latest && isTooEarly(release, options.now)) return summarise(checker, []);
+  if (isTooEarly(release, options.now)) return summarise(checker, []);
   const { is } = releaseState(release);
   const isAtWork = is === "pending" || is === "failed";
   // Until an action ends, the inventory is still that of the release before.
@@ -59,8 +59,17 @@ export async function checkRelease(target: Reader, release: HelmRelease, options
 
 /** Of a first install that has not begun, or has just begun and will not wait, there is nothing to look at yet. */
 function isTooEarly(release: HelmRelease, now: number): boolean {
-  const since = runningAction(release)?.since ?? 0;
-  return isUnseen(release) || (!fluxWaitsForPods(release) && Math.abs(now - since) < QUICK_INSTALL_MS);
+  const { history, observedGeneration = 0 } = release.status ?? {};
+  if (isUnseen(release)) return !history?.[0];
+  // Flux reports an install in several writes, and the last of them sets the observed generation.
+  const isFirst = !history?.[0] || observedGeneration < 1;
+  const since = timeOf(conditionOf(release.status, "Reconciling")?.lastTransitionTime);
+  return (
+    isFirst &&
+    isUnderWay(releaseState(release)) &&
+    !fluxWaitsForPods(release) &&
+    Math.abs(now - since) < QUICK_INSTALL_MS
+  );
 }
 
 export function healthRulesOf({ metadata }: KubeObject): HealthRules | undefined {

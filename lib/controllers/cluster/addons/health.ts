@@ -5,7 +5,7 @@ import { durationMs } from "../../../api/fields.ts";
 import { available, phaseStatusOf, progressing, suspended, unhealthy, waiting } from "../../../api/phases.ts";
 import type { PhaseStatus } from "../../../api/status.ts";
 import { statusMessage } from "../../../engine/contract/status.ts";
-import type { Trouble } from "../../../flux/release-state.ts";
+import { isUnderWay, type Trouble } from "../../../flux/release-state.ts";
 import type { CheckOptions } from "../../../target/health/checker.ts";
 import type { LargeReads } from "../../../target/health/large-reads.ts";
 import type { HealthReport } from "../../../target/health/release.ts";
@@ -88,7 +88,7 @@ export function addonHealthOf(
 /** A new setting of Helm's actions sends Flux on a pass, which changes nothing that is Available. */
 function asReleased(observed: RunningAddon, before: Health | undefined): RunningAddon {
   const { state, isRunningAction } = observed;
-  const isIdlePass = state.is === "pending" && !state.trouble && isRunningAction === false;
+  const isIdlePass = isUnderWay(state) && isRunningAction === false;
   return isIdlePass && before?.phase === "Available" ? { ...observed, state: { is: "applied" } } : observed;
 }
 
