@@ -58,6 +58,8 @@ export interface ReleaseRecord {
 }
 
 export interface HelmReleaseStatus {
+  /** The HelmChart that Flux made from `spec.chart`, as namespace/name. */
+  helmChart?: string;
   observedGeneration?: number;
   lastAttemptedGeneration?: number;
   lastAttemptedReleaseAction?: string;

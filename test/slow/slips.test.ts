@@ -99,7 +99,9 @@ describe("a slip", { concurrent: true }, () => {
       storageNamespace: "rival",
       install: { disableWait: true },
     };
-    await fixture.apply(kinds.helmRelease, "legacy", { spec: theirs });
+    await fixture.apply(kinds.helmRepository, "theirs", { spec: { url: sandbox.charts.url, interval: "1h" } });
+    const chart = { spec: { chart: "app", version: "1.0.0", sourceRef: { kind: "HelmRepository", name: "theirs" } } };
+    await fixture.apply(kinds.helmRelease, "legacy", { spec: { ...theirs, chartRef: undefined, chart } });
     const pod = async () => (await fixture.pods("a", "ingress"))[0].metadata.uid;
     const before = await eventually(pod);
     await eventually(async () => expect((await fixture.release("legacy")).status.history[0].status).toBe("deployed"));
@@ -113,16 +115,21 @@ describe("a slip", { concurrent: true }, () => {
       "HelmRelease legacy manages the same Helm release",
     );
     await fixture.blueprint(spec.addons);
-    await fixture.untilAddon("one-ingress", { reason: "Conflict", message: containing("HelmRelease legacy") });
+    await fixture.untilAddon("one-ingress", {
+      reason: "Conflict",
+      message: expect.stringMatching(/HelmRelease legacy.*`tender adopt one -n rival`/),
+    });
 
     const elsewhere = await fixture.sibling("rival-elsewhere");
     await elsewhere.cluster("one", "a");
     await elsewhere.blueprint([fixture.addon("cni")]);
     await elsewhere.untilAddon("one-cni", { reason: "Conflict", message: containing("in another namespace") });
 
+    expect(await fixture.get(kinds.helmChart, "rival-legacy")).toBeDefined();
     expect(stdoutOf(await tender(fixture, "adopt", "one"))).toContain("HelmRelease rival/legacy");
     await fixture.untilAddon("one-ingress", "Available");
     await fixture.untilGone(kinds.helmRelease, "legacy");
+    await fixture.untilGone(kinds.helmChart, "rival-legacy");
     expect(await pod()).toBe(before);
 
     await fixture.apply(kinds.helmRelease, "again", { spec: theirs });

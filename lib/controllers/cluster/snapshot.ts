@@ -57,7 +57,15 @@ export type IdentityChange =
 /** Another HelmRelease that manages the addon's Helm release. */
 export interface Rival extends Named {
   /** Set where the addon is to take that release over. */
-  adoption?: { refusal?: string; version: Version; chartName?: string; isBusy: boolean; isOrphaned: boolean };
+  adoption?: {
+    refusal?: string;
+    version: Version;
+    chartName?: string;
+    isBusy: boolean;
+    isOrphaned: boolean;
+    /** The HelmChart that Flux made for it. */
+    chart?: { ref: Ref; version: Version };
+  };
 }
 
 export interface AssignedRevision {

@@ -88,7 +88,7 @@ function isInstalled({ observed, installed, predecessor }: AddonView): boolean {
 function hardBlockerOf(addon: AddonView, snapshot: ClusterSnapshot): PhaseStatus | undefined {
   const problem = addon.desired?.problem;
   if (problem?.phase === "Unhealthy") return problem;
-  return conflictBlocker(addon, snapshot.addons, snapshot.cluster.namespace) ?? suspension(addon, snapshot) ?? problem;
+  return conflictBlocker(addon, snapshot.addons, snapshot.cluster) ?? suspension(addon, snapshot) ?? problem;
 }
 
 function suspension({ blueprint }: AddonView, { cluster, assigned }: ClusterSnapshot): PhaseStatus | undefined {

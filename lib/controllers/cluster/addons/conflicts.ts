@@ -1,5 +1,5 @@
 // The blockers that keep Tender from writing an addon: conflicts, reinstalls, refused writes and missing charts.
-import { describe, type Ref } from "../../../api/object.ts";
+import { describe, type Named, type Ref } from "../../../api/object.ts";
 import { unhealthy, waiting } from "../../../api/phases.ts";
 import type { PhaseStatus } from "../../../api/status.ts";
 import { type WriteErrors, writeErrorKey } from "../../../engine/contract/reconciler.ts";
@@ -13,8 +13,9 @@ import type { Blocker } from "./assessment.ts";
 export function conflictBlocker(
   addon: AddonView,
   all: readonly AddonView[],
-  namespace: string,
+  { namespace, name }: Named,
 ): PhaseStatus | undefined {
+  const adopt = `adopt it (\`tender adopt ${name} -n ${namespace}\`)`;
   if (addon.rival && !addon.rival.adoption) {
     const whose =
       addon.rival.namespace === namespace
@@ -22,14 +23,14 @@ export function conflictBlocker(
         : "a HelmRelease in another namespace, which `tender explain -A` names,";
     return unhealthy(
       "Conflict",
-      `${whose} manages the same Helm release, and is left alone: adopt it (\`tender adopt\`), or give this addon another namespace or releaseName`,
+      `${whose} manages the same Helm release, and is left alone: ${adopt}, or give this addon another namespace or releaseName`,
     );
   }
   if (addon.taken) {
-    const adopt = addon.taken.addonToo || addon.desired?.release?.isKustomization ? "" : "adopt it (`tender adopt`), ";
+    const isAdoptable = !addon.taken.addonToo && !addon.desired?.release?.isKustomization;
     return unhealthy(
       "Conflict",
-      `${addon.taken.by}, and is left alone: ${adopt}rename this addon, or remove that object`,
+      `${addon.taken.by}, and is left alone: ${isAdoptable ? `${adopt}, or ` : ""}rename this addon`,
     );
   }
   const others = all.filter((other) => other !== addon && other.name !== addon.predecessor);

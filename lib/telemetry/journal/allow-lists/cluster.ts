@@ -27,7 +27,10 @@ const targetStateFields = {
 
 const addon = {
   ...keep("name", "objectName", "orphans", "predecessor", "crdsInUse"),
-  rival: { ...named, adoption: { ...keep("refusal", "chartName", "isBusy", "isOrphaned"), version } },
+  rival: {
+    ...named,
+    adoption: { ...keep("refusal", "chartName", "isBusy", "isOrphaned"), version, chart: { ref, version } },
+  },
   desired: storedAs("wanted", {
     ...keep("sourceField", "isManifest", "deletionPolicy", "needs"),
     blueprint: named,

@@ -29,6 +29,7 @@ const release = {
     upgrade: actionPolicy,
   },
   status: {
+    helmChart: "drop",
     ...keep("observedGeneration", "lastAttemptedGeneration", "lastAttemptedReleaseAction", "lastHandledReconcileAt"),
     ...keep("failures", "installFailures", "upgradeFailures", "storageNamespace"),
     ...keep("lastAttemptedRevision", "lastAttemptedConfigDigest"),

@@ -101,6 +101,7 @@ function upkeepOf(
   const { namespace, name = "", adoption } = addon.rival ?? {};
   if (adoption?.isOrphaned)
     return {
+      first: removeRivalsChart(addon.rival),
       second: [{ do: "delete", ref: { ...kinds.helmRelease, namespace, name }, precondition: adoption.version }],
     };
   // It became wanted again between the mark of an uninstall and the deletion.
@@ -155,7 +156,10 @@ function writesOf(
       ...rivalWrites.suspend,
       ...(former?.observed ? suspendForOrphaning(releaseRef(former, snapshot), former.observed) : []),
     ],
-    first: [{ do: "apply", ref, body: { sealed: digest }, precondition: observed?.version }],
+    first: [
+      { do: "apply", ref, body: { sealed: digest }, precondition: observed?.version },
+      ...removeRivalsChart(addon.rival),
+    ],
     second: rivalWrites.remove,
   };
 }
@@ -169,6 +173,12 @@ function orphanRival(rival: Rival | undefined): { suspend: Action[]; remove: Act
     // With no version of its own, the delete happens only over the one that the suspension made.
     remove: [{ do: "delete", ref }],
   };
+}
+
+/** Flux leaves the HelmChart of a release that is deleted while suspended. It goes first, since only the release names it. */
+function removeRivalsChart(rival: Rival | undefined): Action[] {
+  const chart = rival?.adoption?.chart;
+  return chart ? [{ do: "delete", ref: chart.ref, precondition: chart.version }] : [];
 }
 
 function rivalBlocker(

@@ -3,10 +3,11 @@
 import type { BlueprintAddon } from "../../../../api/blueprint.ts";
 import { kinds } from "../../../../api/kinds.ts";
 import { ANNOTATIONS, LABELS, SYSTEM_NAMESPACE } from "../../../../api/names.ts";
-import { type KubeObject, versionOf } from "../../../../api/object.ts";
+import { fullName, type KubeObject, type Ref, refOf, type Version, versionOf } from "../../../../api/object.ts";
 import type { TargetCluster } from "../../../../api/target-cluster.ts";
 import { type Identity, releasedIdentityOf } from "../../../../flux/identity.ts";
 import { runningAction } from "../../../../flux/release-state.ts";
+import { sourceOf, sourceRef } from "../../../../flux/source-state.ts";
 import { FLUX_LABELS, type HelmRelease } from "../../../../flux/types.ts";
 import type { Reader } from "../../../../kube/reader.ts";
 import type { RenderedRelease } from "../../../../render/helm-release.ts";
@@ -95,6 +96,18 @@ async function strandedValues(
   return undefined;
 }
 
+/** Only Flux's own word counts, since a release can be named so that its chart's name is someone else's. */
+async function generatedChartOf(
+  hub: Reader,
+  release: HelmRelease,
+): Promise<{ ref: Ref; version: Version } | undefined> {
+  const id = release.spec.chart && sourceOf(release);
+  const chart = id && release.status?.helmChart === fullName(id) ? await hub.get(sourceRef(id)) : undefined;
+  return chart && !chart.metadata.labels?.[LABELS.shared]
+    ? { ref: refOf(chart), version: versionOf(chart) }
+    : undefined;
+}
+
 /** `rendered` is set where the addon is to take the release over. */
 export async function rivalOf(
   hub: Reader,
@@ -112,6 +125,7 @@ export async function rivalOf(
     refusal,
     version: versionOf(release),
     chartName: release.status?.history?.[0]?.chartName,
+    chart: await generatedChartOf(hub, release),
     isOrphaned:
       !!release.spec.suspend &&
       !!release.metadata.annotations?.[ANNOTATIONS.orphaned] &&
