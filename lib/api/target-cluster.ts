@@ -96,7 +96,7 @@ export const targetClusterSpec = withRules(
       .optional()
       .describe("Flux, where only Flux can reach the cluster: it then waits for all pods."),
     windows: windows.optional().describe("A rollout updates this cluster only while one is open. Default: always."),
-    adopt: z.boolean().optional().describe("Take over existing HelmReleases that have the names of this cluster's."),
+    adopt: z.boolean().optional().describe("Take over the existing HelmReleases that manage this cluster's addons."),
     deletionPolicy: deletionPolicy
       .optional()
       .describe(

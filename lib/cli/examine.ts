@@ -4,6 +4,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { Addon } from "../api/addon.ts";
 import type { Blueprint } from "../api/blueprint.ts";
 import { kinds } from "../api/kinds.ts";
+import { LABELS } from "../api/names.ts";
 import type { Kind, KubeObject } from "../api/object.ts";
 import { fullName } from "../api/object.ts";
 import { matches, parseSelectorQuery } from "../api/selector.ts";
@@ -144,6 +145,13 @@ async function examine(
   ]);
   const scope = `${isLive ? "" : "the file, "}${namespace ? `namespace ${namespace}` : "any namespace"}`;
   const addonsByName = new Map(addons.map((addon) => [fullName(addon.metadata), addon]));
+  const givesUnwell = ({ metadata }: Blueprint): boolean =>
+    addons.some(
+      (addon) =>
+        isAsked(addon) &&
+        addon.status?.phase !== "Available" &&
+        addon.metadata.labels?.[LABELS.blueprint] === metadata.name,
+    );
   return {
     ...found,
     releases: found.releases.map((each) => agreeingWith(addonsByName.get(each.id), each)),
@@ -151,7 +159,7 @@ async function examine(
     isLive,
     scope,
     addons: addons.filter(isAsked),
-    halted: name ? [] : blueprints.filter(({ status }) => status?.rollout?.state === "Halted"),
+    halted: blueprints.filter((each) => each.status?.rollout?.state === "Halted" && (!name || givesUnwell(each))),
     owners: name || flags.selector ? [] : [...blueprints, ...clusters],
   };
 }

@@ -34,9 +34,25 @@ describe("a rollout", { concurrent: true }, () => {
     const { status } = await fleet.until({ state: "Halted", failed: 1, pending: 1 });
     expect(status.revision).not.toBe(first);
     await fleet.untilReached("crash", 1, ["c0"]);
-    stdoutOf(await sandbox.tender(["rollback", "platform", "-n", fixture.namespace]));
+    const tender = async (args: string[], input?: string) =>
+      (await sandbox.tender([...args, "-n", fixture.namespace], input)).stdout;
+    const { spec } = await fixture.get(kinds.blueprint, "platform");
+    const diff = (more = {}) =>
+      tender(
+        ["diff", "-f", "-"],
+        JSON.stringify({ ...kinds.blueprint, metadata: { name: "platform" }, spec: { ...spec, ...more } }),
+      );
+    const halted = await diff();
+    expect(halted).toMatch(/has this revision already, and it has halted .* c0: /);
+    expect(halted).not.toContain("rolls out");
+    expect(await tender(["explain", "c0-cni"])).toContain("RolloutHalted");
+
+    expect(await tender(["rollback", "platform"])).toContain("Revert that first");
     await fixture.untilBlueprint("platform", { phase: "Available", revision: first });
     expect(await fleet.reachedBy("ok", 1)).toEqual(["c0", "c1"]);
+    expect(await tender(["rollback", "platform", "--list"])).toMatch(new RegExp(`${first} +yes +2 +yes`));
+    expect(await diff()).toContain(`is pinned to ${first} by a rollback`);
+    expect(await diff({ variables: { unrelated: "1" } })).toContain("This edit clears the rollback's pin");
   });
 
   it("waits before a manual stage for `tender promote`, and for a cluster's own window", async () => {

@@ -86,7 +86,7 @@ async function mark({ client }: Hub, release: KubeObject, cluster: string | unde
   await client
     .as("tender-cli")
     .mergePatch(refOf(release), { metadata: { ...versionOf(release), annotations: { [ANNOTATIONS.adopt]: cluster } } });
-  return "Marked: Tender adopts it in its turn.\n";
+  return "Marked: Tender adopts it in its turn. `tender status` then shows it as Available.\n";
 }
 
 function difference(before: object, after: unknown): string {

@@ -11,9 +11,12 @@ import { table } from "../output/table.ts";
 
 type Flags = ClusterFlags & { namespace?: string; to?: string; undo?: boolean; list?: boolean };
 
+const PIN_WARNING =
+  "The spec still holds the change that you went back from. Revert that first, because any edit that makes a revision clears the pin.";
+
 export function rollbackCommand(): Command {
   return withClusterFlags(new Command("rollback"))
-    .description("pin a Blueprint to an earlier revision, until its spec next changes")
+    .description("pin a Blueprint to an earlier revision, until an edit makes a new one")
     .argument("<blueprint>", "the Blueprint's name")
     .option("-n, --namespace <name>", "the Blueprint's namespace (default: the context's)")
     .option("--to <revision>", "the revision (default: the last that finished, other than the spec's)")
@@ -23,7 +26,7 @@ export function rollbackCommand(): Command {
       const hub = openHub(flags);
       await requireInstalled(hub);
       const key = { namespace: flags.namespace ?? hub.namespace, name };
-      const { revisions, clusters, blueprint } = (await observeBlueprint(clientsOf(hub), key)).snapshot;
+      const { revisions, clusters, blueprint, desired } = (await observeBlueprint(clientsOf(hub), key)).snapshot;
       if (!blueprint?.ofSpec) throw new Error(`no Blueprint ${fullName(key)}: try -n`);
       const { revision: ofSpec, over } = blueprint.ofSpec;
       if (flags.list) {
@@ -32,8 +35,9 @@ export function rollbackCommand(): Command {
           finished ? "yes" : "no",
           String(clusters.filter(({ assigned }) => assigned === name).length),
           name === ofSpec ? "yes" : "",
+          blueprint.pin === "holds" && name === desired ? "yes" : "",
         ];
-        return console.log(table([["REVISION", "FINISHED", "CLUSTERS", "SPEC"], ...revisions.map(row)]));
+        return console.log(table([["REVISION", "FINISHED", "CLUSTERS", "SPEC", "PINNED"], ...revisions.map(row)]));
       }
       const revision = flags.undo ? undefined : choose(revisions, ofSpec, flags.to);
       const annotations = { [ANNOTATIONS.rollback]: revision ? JSON.stringify({ v: 1, revision, over }) : null };
@@ -42,9 +46,7 @@ export function rollbackCommand(): Command {
         .as("tender-cli")
         .mergePatch(blueprint.ref, { metadata: { uid: blueprint.version.uid, annotations } });
       const paused = blueprint.suspended ? " Nothing moves while spec.suspend is set." : "";
-      console.log(
-        revision ? `Pinned to ${revision}. The next change to the spec clears the pin.${paused}` : "The pin is gone.",
-      );
+      console.log(revision ? `Pinned to ${revision}. ${PIN_WARNING}${paused}` : "The pin is gone.");
     });
 }
 

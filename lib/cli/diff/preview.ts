@@ -16,6 +16,7 @@ import type { ChartChecker } from "../charts/checker.ts";
 import { withListedTargets } from "../listed-targets.ts";
 import { type Change, changesOn } from "./changes.ts";
 import type { FieldChange } from "./fields.ts";
+import { notesOn, staysHalted } from "./notes.ts";
 import { type Order, orderOf } from "./order.ts";
 import { Overlay } from "./overlay.ts";
 
@@ -44,6 +45,7 @@ export interface Preview {
   /** Clusters that get the same change are one group. */
   groups: Group[];
   orders: Order[];
+  notes: string[];
 }
 
 export async function preview(
@@ -108,7 +110,8 @@ export async function preview(
       objects: chart && (await charts?.changes(chart.use, chart.before)),
     })),
   );
-  return { groups, orders: edited.flatMap((snapshot) => orderOf(snapshot, groups)) };
+  const orders = edited.flatMap((snapshot) => (staysHalted(snapshot) ? [] : orderOf(snapshot, groups)));
+  return { groups, orders, notes: edited.flatMap(notesOn) };
 }
 
 async function asApplied(

@@ -40,7 +40,7 @@ export function printExplanation(
   ];
   const people = findings.filter(needsPerson).length;
   const causes = findings.length > 0 ? ` ${count(findings.length, "root cause")}, ${people} for a person.` : "";
-  const halts = halted.length > 0 ? ` ${count(halted.length, "rollout")} halted, for a person.` : "";
+  const halts = halted.length > 0 ? ` A person must see to ${count(halted.length, "halted rollout")}.` : "";
   const pending = addons.length > 0 ? ` ${count(addons.length, "Addon")} not Available.` : "";
   return [
     ...sections,

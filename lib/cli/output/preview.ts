@@ -16,24 +16,31 @@ const NO_CHANGE = "No addon would change.";
 /** GitHub refuses a comment of more than 65,536 characters. */
 const MAX_COMMENT = 60_000;
 
-function sectionsOf({ groups, orders }: Preview): { title: string; blocks: string[][] }[] {
+function sectionsOf({ groups, orders, notes }: Preview): { title: string; blocks: string[][] }[] {
   const sections = SECTIONS.map(([title, changes]) => ({
     title,
     blocks: groups.filter(({ change }) => changes.includes(change)).map(printGroup),
   }));
-  return [...sections, { title: "Order", blocks: orders.map(printOrder) }].filter(({ blocks }) => blocks.length > 0);
+  return [
+    { title: "Warnings", blocks: notes.map((note) => [oneLine(note)]) },
+    ...sections,
+    { title: "Order", blocks: groups.length > 0 ? orders.map(printOrder) : [] },
+  ].filter(({ blocks }) => blocks.length > 0);
+}
+
+function leadOf({ groups }: Preview): string[] {
+  return groups.length === 0 ? [NO_CHANGE] : [];
 }
 
 export function printPreview(preview: Preview): string {
-  if (preview.groups.length === 0) return NO_CHANGE;
-  return sectionsOf(preview)
-    .map(({ title, blocks }) => [title, ...blocks.flat().map((line) => `  ${line}`)].join("\n"))
-    .join("\n\n");
+  const sections = sectionsOf(preview).map(({ title, blocks }) =>
+    [title, ...blocks.flat().map((line) => `  ${line}`)].join("\n"),
+  );
+  return [...leadOf(preview), ...sections].join("\n\n");
 }
 
 /** All that comes from files or clusters stands in code blocks, where it can be no link, mention or markup. */
 export function printComment(preview: Preview): string {
-  if (preview.groups.length === 0) return `## Tender\n\n${NO_CHANGE}`;
   const sections = sectionsOf(preview);
   const share = MAX_COMMENT / sections.flatMap(({ blocks }) => blocks).length;
   const fenced = (block: string[]): string => {
@@ -51,9 +58,11 @@ export function printComment(preview: Preview): string {
     const fence = "`".repeat(Math.max(2, ...(lines.join().match(/`+/g) ?? []).map(({ length }) => length)) + 1);
     return [`${fence}diff`, ...lines, ...rest, fence].join("\n");
   };
-  return ["## Tender", ...sections.flatMap(({ title, blocks }) => [`### ${title}`, ...blocks.map(fenced)])].join(
-    "\n\n",
-  );
+  return [
+    "## Tender",
+    ...leadOf(preview),
+    ...sections.flatMap(({ title, blocks }) => [`### ${title}`, ...blocks.map(fenced)]),
+  ].join("\n\n");
 }
 
 function printGroup({ addon, change, held, summary, fields, clusters, objects }: Group): string[] {

@@ -103,7 +103,7 @@ function conditionsOf(
 }
 
 export function rollbackMessage(revision: string | undefined, failed: RollbackPin["failed"]): string {
-  const pinned = `pinned to ${revision} until the spec next changes`;
+  const pinned = `pinned to ${revision} until an edit to the spec makes a new revision`;
   if (!failed) return pinned;
   const what = failed.addon ? `${failed.addon} on ${failed.cluster}` : failed.cluster;
   return `revision ${failed.revision} broke ${what} (${failed.reason}), so the Blueprint is rolled back, and ${pinned}`;
