@@ -53,7 +53,7 @@ function messageOf(status: Omit<RolloutStatus, "message">, failed: Member | unde
   const why = cause ? causeText(cause) : `it is recovering: ${failed?.proof?.message ?? "it has yet to report"}`;
   return {
     Finished: `finished: ${progress}`,
-    Updating: `${stage ? `updating ${where}` : "going back"}: ${progress}`,
+    Updating: `${stage ? `updating ${where}` : "updating"}: ${progress}`,
     Soaking: `${where} soaks until ${until}: ${progress}`,
     WindowClosed: `waits for the window that opens at ${until}: ${progress}`,
     AwaitingPromotion: `${where} begins when someone promotes this revision: ${progress}`,
