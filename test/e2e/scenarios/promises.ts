@@ -40,7 +40,13 @@ export const promises: Scenarios = {
       Object.values(fixture.sandbox.tenants).flatMap((tenant) => tenant.audit().filter(isWrite).map(summary));
     const before = targetWrites();
     const isPresence = ({ objectRef }) => objectRef?.name === "tender-presence";
-    expect((await reconcileAll()).filter((each) => isWrite(each) && !isPresence(each)).map(summary)).toEqual([]);
+    // On a slow machine, the unused sources of earlier scenarios grow old enough to be collected just now.
+    const isCollection = ({ verb, objectRef }) =>
+      verb === "delete" &&
+      objectRef.apiGroup === "source.toolkit.fluxcd.io" &&
+      objectRef.namespace !== fixture.namespace;
+    const writes = (await reconcileAll()).filter((each) => isWrite(each) && !isPresence(each) && !isCollection(each));
+    expect(writes.map(summary)).toEqual([]);
     expect(targetWrites()).toEqual(before);
   },
 
