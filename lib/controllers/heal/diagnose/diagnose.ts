@@ -22,7 +22,8 @@ import {
 import { code, editOf, forceAdvice, hookLogAdvice } from "./advice.ts";
 import type { Diagnosis } from "./causes.ts";
 import { shardOf } from "./flux-workers.ts";
-import { byPods, diagnoseFailure } from "./helm-failure.ts";
+import { diagnoseFailure } from "./helm-failure.ts";
+import { byPods } from "./pods.ts";
 import { diagnosePrerequisite } from "./prerequisite.ts";
 import { sourceBehind } from "./source-failure.ts";
 

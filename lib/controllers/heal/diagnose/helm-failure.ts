@@ -25,29 +25,11 @@ import {
   retryInPlaceAdvice,
 } from "./advice.ts";
 import type { Diagnosis } from "./causes.ts";
+import { byPods } from "./pods.ts";
+import { targetTrouble } from "./target-trouble.ts";
 
 /** Flux unlocks a release by itself, in its next pass. */
 const UNLOCKED_WITHIN_MS = 60_000;
-
-export function byPods(release: HelmRelease, lead: string, pods: CheckResult): Diagnosis {
-  const summary = `${lead}, and ${pods.message}`;
-  if (pods.about?.isPinned)
-    return {
-      cause: "PodPinned",
-      summary: `${summary}.`,
-      advice: `A StatefulSet waits for a broken pod before it updates it. Run ${kubectlAbout(release, "delete", pods.about)}: the pod comes back at the new spec, with the same volume claims.`,
-    };
-  if (pods.state !== "failing")
-    return { cause: "PodsStarting", summary: `${summary}.`, advice: lookAdvice(release, pods) };
-  return {
-    cause: "PodsFailing",
-    summary: `${summary} (${pods.reason}).`,
-    advice:
-      pods.reason === "ObjectMissing"
-        ? `A forced upgrade puts it back, and Tender does that for its own addons. ${forceAdvice(release)}`
-        : `${lookAdvice(release, pods)} If the values or the version are at fault, change them with ${editOf(release)}.`,
-  };
-}
 
 export function interruptedUninstall(release: HelmRelease): Diagnosis {
   const { storageNamespace, releaseName } = releasedIdentityOf(release);
@@ -57,45 +39,6 @@ export function interruptedUninstall(release: HelmRelease): Diagnosis {
     summary: `Helm has no deployed release: an uninstall was interrupted, and its record, Secret ${storageNamespace}/${secret} on ${clusterOf(release)}, blocks every action.`,
     advice: `There, keep what runs and drop the record with \`kubectl delete secret ${secret} -n ${storageNamespace}\`. Or finish the uninstall with \`helm uninstall ${releaseName} -n ${storageNamespace} --no-hooks\`, which deletes the release's objects and can lose their data.`,
   };
-}
-
-/** The target does not answer Flux, or does not know it. */
-export function targetTrouble(
-  { release, cleared }: Evidence,
-  is: "credentials" | "unreachable",
-  words: string,
-): Diagnosis {
-  const cluster = clusterOf(release);
-  if (cleared)
-    return {
-      cause: "Cleared",
-      summary: `Flux could not use ${cluster}, which answers now.`,
-      advice: `Check that Flux can reach it too: ${words}`,
-      clue: "answers",
-    };
-  return is === "credentials"
-    ? {
-        cause: "CredentialsRefused",
-        summary: `Flux's credentials do not work on ${cluster}: ${words}`,
-        advice: credentialsAdvice(release, words),
-      }
-    : {
-        cause: "TargetUnreachable",
-        summary: `Flux finds ${cluster} unreachable: ${words}`,
-        advice: `Check that API server and the network between Flux and it, and then run \`flux reconcile ${argsOf(release)}\`.`,
-      };
-}
-
-function credentialsAdvice(release: HelmRelease, words: string): string {
-  const { kubeConfig, serviceAccountName } = release.spec;
-  const { namespace } = release.metadata;
-  if (ERROR_PATTERNS.forbidden.test(words)) {
-    const who = serviceAccountName ? `ServiceAccount ${namespace}/${serviceAccountName}` : "the user that is named";
-    return `Grant ${who} that right with a RoleBinding, and then run \`flux reconcile ${argsOf(release)} --reset\`.`;
-  }
-  if (kubeConfig?.secretRef)
-    return `Put a kubeconfig that works into its Secret: ${code("kubectl", "edit", "secret", kubeConfig.secretRef.name, "-n", namespace)}.`;
-  return "There is no kubeconfig to renew, since Flux uses its own token. Give it a new one with `kubectl rollout restart deployment helm-controller -n flux-system`.";
 }
 
 export function unknown(release: HelmRelease, message: string): Diagnosis {

@@ -9,8 +9,9 @@ import { type Evidence, isAbsence, missingValues } from "../evidence/evidence.ts
 import { argsOf, type TrimmedRelease } from "../release.ts";
 import { code, editOf } from "./advice.ts";
 import type { Diagnosis } from "./causes.ts";
-import { interruptedUninstall, targetTrouble, unknown } from "./helm-failure.ts";
+import { interruptedUninstall, unknown } from "./helm-failure.ts";
 import { SHRINK_CHART, sourceArgs, sourceFailure } from "./source-failure.ts";
+import { targetTrouble } from "./target-trouble.ts";
 
 const MAX_CYCLE_SHOWN = 30;
 
