@@ -4,7 +4,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { Addon } from "../api/addon.ts";
 import type { Blueprint } from "../api/blueprint.ts";
 import { kinds } from "../api/kinds.ts";
-import { LABELS } from "../api/names.ts";
+import { labelledBlueprint, SYSTEM_NAMESPACE } from "../api/names.ts";
 import type { Kind, KubeObject } from "../api/object.ts";
 import { fullName } from "../api/object.ts";
 import { matches, parseSelectorQuery } from "../api/selector.ts";
@@ -137,21 +137,19 @@ async function examine(
     : await optional<HelmRelease>(kinds.helmRelease);
   const asked = inScope.filter(isAsked);
   const everywhere = namespace && asked.some(isUnseen) ? await optional<HelmRelease>(kinds.helmRelease, "") : [];
-  const [found, addons, blueprints, clusters] = await Promise.all([
+  const [found, addons, blueprints, systemBlueprints, clusters] = await Promise.all([
     survey(evidenceSource, asked, everywhere.length > 0 ? everywhere : inScope, now),
     optional<Addon>(kinds.addon),
     optional<Blueprint>(kinds.blueprint),
+    namespace && namespace !== SYSTEM_NAMESPACE ? optional<Blueprint>(kinds.blueprint, SYSTEM_NAMESPACE) : [],
     optional<TargetCluster>(kinds.targetCluster),
   ]);
   const scope = `${isLive ? "" : "the file, "}${namespace ? `namespace ${namespace}` : "any namespace"}`;
   const addonsByName = new Map(addons.map((addon) => [fullName(addon.metadata), addon]));
-  const givesUnwell = ({ metadata }: Blueprint): boolean =>
-    addons.some(
-      (addon) =>
-        isAsked(addon) &&
-        addon.status?.phase !== "Available" &&
-        addon.metadata.labels?.[LABELS.blueprint] === metadata.name,
-    );
+  const unwell = addons.filter((addon) => isAsked(addon) && addon.status?.phase !== "Available");
+  const givers = new Set(unwell.flatMap(({ metadata }) => labelledBlueprint(metadata) ?? []).map(fullName));
+  const givesUnwell = ({ metadata }: Blueprint): boolean => givers.has(fullName(metadata));
+  const concerned = [...(name ? blueprints.filter(givesUnwell) : blueprints), ...systemBlueprints.filter(givesUnwell)];
   return {
     ...found,
     releases: found.releases.map((each) => agreeingWith(addonsByName.get(each.id), each)),
@@ -159,7 +157,7 @@ async function examine(
     isLive,
     scope,
     addons: addons.filter(isAsked),
-    halted: blueprints.filter((each) => each.status?.rollout?.state === "Halted" && (!name || givesUnwell(each))),
+    halted: concerned.filter(({ status }) => status?.rollout?.state === "Halted"),
     owners: name || flags.selector ? [] : [...blueprints, ...clusters],
   };
 }

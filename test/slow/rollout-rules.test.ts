@@ -50,7 +50,10 @@ describe("a rollout", { concurrent: true }, () => {
     expect(await tender(["rollback", "platform"])).toContain("Revert that first");
     await fixture.untilBlueprint("platform", { phase: "Available", revision: first });
     expect(await fleet.reachedBy("ok", 1)).toEqual(["c0", "c1"]);
-    expect(await tender(["rollback", "platform", "--list"])).toMatch(new RegExp(`${first} +yes +2 +yes`));
+    const { creationTimestamp } = (await fixture.get(kinds.controllerRevision, first)).metadata;
+    expect(await tender(["rollback", "platform", "--list"])).toMatch(
+      new RegExp(`${first} +yes +2 +yes +${creationTimestamp}`),
+    );
     expect(await diff()).toContain(`is pinned to ${first} by a rollback`);
     expect(await diff({ variables: { unrelated: "1" } })).toContain("This edit clears the rollback's pin");
   });

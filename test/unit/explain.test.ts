@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { kinds } from "../../lib/api/kinds.ts";
+import { ownerLabels } from "../../lib/api/names.ts";
 import { readSaved } from "../../lib/cli/input/saved-objects.ts";
 import { CAUSES } from "../../lib/controllers/heal/diagnose/causes.ts";
 import { printYaml } from "../../lib/util/yaml.ts";
@@ -293,6 +295,49 @@ describe.concurrent("the commands", () => {
     expect(stdoutOf(await tender(input, "explain", "-o", "json"))).toBe(
       stdoutOf(await tender(text(state), "explain", "-o", "json")),
     );
+  });
+
+  it.each([
+    [["-n", "east"], ["east/platform"]],
+    [
+      ["one-cni", "-A"],
+      ["east/platform", "tender-system/base"],
+    ],
+    [
+      ["-n", "west"],
+      ["west/platform", "tender-system/base"],
+    ],
+    [["two-dns", "-A"], []],
+  ])("explain %j shows the halts that concern it", async (args, expected) => {
+    const halted = (namespace, name) => ({
+      ...kinds.blueprint,
+      metadata: { namespace, name },
+      status: { rollout: { state: "Halted" } },
+    });
+    const given = (namespace, [cluster, addon], blueprint, phase) => {
+      const metadata = {
+        namespace,
+        name: `${cluster}-${addon}`,
+        labels: ownerLabels(cluster, addon, blueprint.metadata),
+      };
+      return [
+        { ...recorded("healthy", "HelmRelease"), metadata },
+        { ...kinds.addon, metadata, spec: { cluster, addon }, status: { phase } },
+      ];
+    };
+    const [east, west, base] = [
+      halted("east", "platform"),
+      halted("west", "platform"),
+      halted("tender-system", "base"),
+    ];
+    const objects = [
+      [east, west, base],
+      given("east", ["one", "cni"], east, "Unhealthy"),
+      given("west", ["one", "cni"], base, "Unhealthy"),
+      given("west", ["two", "dns"], west, "Available"),
+    ];
+    const output = stdoutOf(await tender(printYaml(objects.flat()), "explain", ...args));
+    expect([...output.matchAll(/Blueprint (\S+): RolloutHalted/g)].map(([, name]) => name)).toEqual(expected);
   });
 
   it("show a cluster's text as text", async () => {

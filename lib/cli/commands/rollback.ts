@@ -1,6 +1,7 @@
 // `tender rollback`.
 
 import { Command, Option } from "commander";
+import { kinds } from "../../api/kinds.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import { fullName } from "../../api/object.ts";
 import { observeBlueprint } from "../../controllers/blueprint/observe.ts";
@@ -30,14 +31,17 @@ export function rollbackCommand(): Command {
       if (!blueprint?.ofSpec) throw new Error(`no Blueprint ${fullName(key)}: try -n`);
       const { revision: ofSpec, over } = blueprint.ofSpec;
       if (flags.list) {
-        const row = ({ name, finished }: RevisionView): string[] => [
+        const row = async ({ name, finished }: RevisionView): Promise<string[]> => [
           name,
           finished ? "yes" : "no",
           String(clusters.filter(({ assigned }) => assigned === name).length),
           name === ofSpec ? "yes" : "",
           blueprint.pin === "holds" && name === desired ? "yes" : "",
+          (await hub.client.get({ ...kinds.controllerRevision, ...key, name }, { metadataOnly: true }))?.metadata
+            .creationTimestamp ?? "",
         ];
-        return console.log(table([["REVISION", "FINISHED", "CLUSTERS", "SPEC", "PINNED"], ...revisions.map(row)]));
+        const rows = await Promise.all(revisions.map(row));
+        return console.log(table([["REVISION", "FINISHED", "CLUSTERS", "SPEC", "PINNED", "CREATED"], ...rows]));
       }
       const revision = flags.undo ? undefined : choose(revisions, ofSpec, flags.to);
       const annotations = { [ANNOTATIONS.rollback]: revision ? JSON.stringify({ v: 1, revision, over }) : null };

@@ -139,6 +139,24 @@ export const adoption: Scenarios = {
       expect(await podUids(fixture, "hub", "own")).toEqual(before);
     },
 
+  "an orphaned addon is handed back to a HelmRelease of the user's own, with its pods unchanged": async (fixture) => {
+    const plain = await plainReleases(fixture, "b");
+    await fixture.cluster("one", "b");
+    await fixture.blueprint([fixture.addon("dns")]);
+    await fixture.untilBlueprint("platform", "Available");
+    const { releaseName, targetNamespace, storageNamespace, values } = (await fixture.release("one-dns")).spec;
+    const before = await podUids(fixture, "b", "dns");
+
+    await fixture.patch(kinds.targetCluster, "one", {
+      spec: { addons: { dns: { enabled: false, deletionPolicy: "Orphan" } } },
+    });
+    await fixture.untilGone(kinds.helmRelease, "one-dns");
+    await plain.release("mine", { releaseName, targetNamespace, storageNamespace, values });
+    await plain.until("mine", "Ready");
+    expect(await fixture.revisions("b", releaseName)).toEqual(["1 superseded", "2 deployed"]);
+    expect(await podUids(fixture, "b", "dns")).toEqual(before);
+  },
+
   "promise 4: a renamed addon hands its release or its objects over, and one that would install a twin is held": async (
     fixture,
   ) => {

@@ -2,6 +2,8 @@
 
 import { expect } from "vitest";
 import { kinds } from "../../../lib/api/kinds.ts";
+import { fullName } from "../../../lib/api/object.ts";
+import { PINNABLE_KINDS } from "../../../lib/render/kustomization.ts";
 import { eventually } from "../../sandbox/processes.ts";
 import { isWrite } from "../../support/fixture.ts";
 import type { Scenarios } from "../scenario.ts";
@@ -34,6 +36,8 @@ export const promises: Scenarios = {
       return hub.audit().slice(from);
     }
 
+    const sourceKinds = [kinds.helmChart, kinds.helmRepository, ...PINNABLE_KINDS];
+    const sources = (await Promise.all(sourceKinds.map((kind) => hub.client.list(kind)))).flat();
     await reconcileAll();
     await reconcileAll();
     const targetWrites = () =>
@@ -44,7 +48,10 @@ export const promises: Scenarios = {
     const isCollection = ({ verb, objectRef }) =>
       verb === "delete" &&
       objectRef.apiGroup === "source.toolkit.fluxcd.io" &&
-      objectRef.namespace !== fixture.namespace;
+      sources.some(
+        ({ metadata }) =>
+          fullName(metadata) === fullName(objectRef) && Date.now() - Date.parse(metadata.creationTimestamp) >= 600_000,
+      );
     const writes = (await reconcileAll()).filter((each) => isWrite(each) && !isPresence(each) && !isCollection(each));
     expect(writes.map(summary)).toEqual([]);
     expect(targetWrites()).toEqual(before);
