@@ -37,9 +37,16 @@ export interface Queue {
   send(messages: readonly Message[]): Promise<void>;
 }
 
+const ROUTINE = "routine: ";
+
 /** Whether it comes from a timer or the sweep. Such a message must not delay one that announces a change. */
 export function isRoutine({ why }: Message): boolean {
-  return ["sweep", "timer", "status"].includes(why);
+  return ["sweep", "timer", "status"].includes(why) || why.startsWith(ROUTINE);
+}
+
+/** The `why` of a message that stands in for an unanswered one. It is no more urgent than that was. */
+export function whyAgain(unanswered: Message, why: string): string {
+  return isRoutine(unanswered) ? ROUTINE + why : why;
 }
 
 export function keyId({ hub, kind, namespace, name }: Key): string {

@@ -9,7 +9,7 @@ import { createArtifactFetcher } from "./artifacts.ts";
 import { Caches } from "./contract/caches.ts";
 import type { Downloader } from "./contract/reconciler.ts";
 import { createDownloader } from "./downloader.ts";
-import { type Delivery, isRoutine, type Key, keyId, type Message, messageFor, timerFor } from "./queue.ts";
+import { type Delivery, isRoutine, keyId, type Message, messageFor, timerFor, whyAgain } from "./queue.ts";
 import { type Result, reconcile } from "./reconcile.ts";
 import { type Reconcilers, reconcilers } from "./reconcilers.ts";
 import type { Services } from "./services.ts";
@@ -141,10 +141,11 @@ export class Worker {
     log[level]({ key: keyId(message), messageId, why: message.why, record: record?.id, writes }, "reconciled");
   }
 
-  #later(key: Key, why: string, withinMs: number, failures?: number): Promise<void> {
+  #later(message: Message, why: string, withinMs: number, failures?: number): Promise<void> {
     const { queue, clock, pollIntervalMs = withinMs } = this.#services;
-    const timer = timerFor(key, why, clock(), Math.min(withinMs, pollIntervalMs));
     // Any other stands in for a message that was not answered, and so for whatever that one named.
-    return queue.send([{ ...timer, failures, addons: why === "timer" ? [] : undefined }]);
+    const [reason, addons] = why === "timer" ? [why, []] : [whyAgain(message, why), undefined];
+    const timer = timerFor(message, reason, clock(), Math.min(withinMs, pollIntervalMs));
+    return queue.send([{ ...timer, failures, addons }]);
   }
 }

@@ -87,8 +87,7 @@ export class Transport {
     }, reuseWithinMs);
     this.#calls++;
     try {
-      // The connection is free only after the event that ended its answer.
-      return await turns(() => call().finally(() => setImmediate()));
+      return await turns(() => call().finally(untilConnectionIsFree));
     } finally {
       if (--this.#calls === 0) {
         clearInterval(this.#widening);
@@ -141,6 +140,7 @@ export class Transport {
       const { body } = await this.#send(request, credentials, signal);
       // The loop hears of every error, and a reader that stops early ends the response.
       for await (const line of pipeline(body, split(), () => {})) yield JSON.parse(line) as T;
+      await untilConnectionIsFree();
     } catch (error) {
       throw this.#classify(error);
     }
@@ -214,6 +214,11 @@ export class Transport {
     if (isBug || !cause) return error;
     return new UnreachableError(this.#url.origin, /timeout|timedout/i.test(cause) ? "timeout" : cause);
   }
+}
+
+/** That is only after the event that ended its answer. A request that comes sooner opens another connection. */
+function untilConnectionIsFree(): Promise<void> {
+  return setImmediate();
 }
 
 /** Throttling, or a pooled connection that the server closed just as it was reused. */

@@ -1,9 +1,12 @@
 // How `tender run` follows a target, and what one target can cost it. The hub is the target.
+
 import { createServer } from "node:https";
 import { afterEach, expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
+import { isRoutine, messageFor } from "../../lib/engine/queue.ts";
 import { AwaitingTarget } from "../../lib/engine/targets/targets.ts";
 import { WatchedTargets } from "../../lib/engine/targets/watched-targets.ts";
+import { listWatch } from "../../lib/kube/list-watch.ts";
 import { TargetClients } from "../../lib/kube/target-clients.ts";
 import { listen } from "../sandbox/charts.ts";
 import { eventually } from "../sandbox/processes.ts";
@@ -29,13 +32,14 @@ async function following(namespace: string, { labels = {}, watchSeconds = 600 } 
   const fixture = await fixtureIn(sandbox, namespace);
   const proxy = await startProxy(sandbox.hub.port, stop.signal);
   const queued = [];
-  const queue = { send: async (messages) => void queued.push(...messages.map(({ name }) => name)) };
+  const queue = { send: async (messages) => void queued.push(...messages) };
   const targets = new WatchedTargets({ clients: new TargetClients(), queue, clock: Date.now, watchSeconds });
   stop.signal.addEventListener("abort", () => targets.close());
   for (const name of ["cni", "dns"])
     await fixture.apply(kinds.deployment, name, { spec: deploymentOf(name, "ok").spec }, labels);
 
-  const visit = (name: string) => targets.visit({ hub: "hub", kind: "TargetCluster", namespace, name });
+  const visit = (name: string, why = "changed") =>
+    targets.visit(messageFor({ hub: "hub", kind: "TargetCluster", namespace, name }, why, ""));
   /** A reconcile of the key of this name, which reads the workload of that name. */
   async function read(name: string, meanwhile = async () => {}) {
     const { open, end } = visit(name);
@@ -52,8 +56,8 @@ async function following(namespace: string, { labels = {}, watchSeconds = 600 } 
     scale: (name: string, replicas: number) => fixture.patch(kinds.deployment, name, { spec: { replicas } }),
     untilCached: (name: string) => eventually(async () => expect((await read(name)).spec.template).toBeUndefined()),
     async untilQueued(...names: string[]) {
-      await eventually(() => expect(queued).toEqual(names));
-      queued.length = 0;
+      await eventually(() => expect(queued.map(({ name }) => name)).toEqual(names));
+      return queued.splice(0);
     },
   };
 }
@@ -89,15 +93,33 @@ it.each(["drop", "silence"])("a watch outlasts a %s of its connection, and misse
   await fixture.untilQueued("cni");
 });
 
-it("a reconcile does not wait for a silent target, and its key is queued when the outcome is known", async () => {
-  const fixture = await following("silent-target");
-  const ping = () => fixture.visit("cni").open(accessAt(fixture.proxy.port)).ping();
-  fixture.proxy.hang();
-  await expect(ping()).rejects.toThrow(AwaitingTarget);
-  fixture.proxy.down();
-  await fixture.untilQueued("cni");
-  await expect(ping()).rejects.toThrow("does not answer");
+it("a watch is renewed on the connection that it has", async () => {
+  const proxy = await startProxy(sandbox.hub.port, stop.signal);
+  const { namespace } = await fixtureIn(sandbox, "renewed");
+  let ends = 0;
+  const handler = { seen() {}, gone() {}, heard: (version) => version && ends++ };
+  const client = new TargetClients().reader(accessAt(proxy.port));
+  void listWatch(client, kinds.deployment, handler, { namespace, watchSeconds: 2, signal: stop.signal });
+  await eventually(() => expect(ends).toBeGreaterThan(2));
+  // One for the list, and one for all watches.
+  expect(proxy.accepted()).toBe(2);
 });
+
+it.each([
+  ["changed", false],
+  ["sweep", true],
+])(
+  "a silent target holds up no reconcile for %j, whose key is queued again, no more urgently",
+  async (why, routine) => {
+    const fixture = await following(`silent-${why}`);
+    const ping = () => fixture.visit("cni", why).open(accessAt(fixture.proxy.port)).ping();
+    fixture.proxy.hang();
+    await expect(ping()).rejects.toThrow(AwaitingTarget);
+    fixture.proxy.down();
+    expect((await fixture.untilQueued("cni")).map(isRoutine)).toEqual([routine]);
+    await expect(ping()).rejects.toThrow("does not answer");
+  },
+);
 
 it("a list that never ends is refused", async () => {
   const page = JSON.stringify({ metadata: { continue: "more" }, items: [{ metadata: { name: "x".repeat(2 ** 21) } }] });

@@ -4,8 +4,9 @@ import { listen } from "../sandbox/charts.ts";
 /** A TCP proxy to a loopback port, which a test can break. */
 export async function startProxy(port: number, signal: AbortSignal) {
   const sockets = new Set<Socket>();
-  let state = "up";
+  let [state, accepted] = ["up", 0];
   const server = createServer((client) => {
+    accepted++;
     if (state === "down") return void client.resetAndDestroy();
     if (state === "hanging") return void sockets.add(client.on("error", () => {}));
     const upstream = connect(port, "127.0.0.1");
@@ -26,6 +27,8 @@ export async function startProxy(port: number, signal: AbortSignal) {
   signal.addEventListener("abort", drop);
   return {
     port: await listen(server, signal),
+    /** How many connections have been made to it. */
+    accepted: () => accepted,
     drop,
     /** The open connections stay open, and carry nothing more. */
     silence() {

@@ -1,7 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
-import { keyId, message, messageFor, timerFor } from "../../lib/engine/queue.ts";
+import { isRoutine, keyId, message, messageFor, timerFor } from "../../lib/engine/queue.ts";
 import { MAX_WAITING_KEYS, Outbox } from "../../lib/engine/watcher/outbox.ts";
+import { Worker } from "../../lib/engine/worker.ts";
+import { UnreachableError } from "../../lib/kube/reader.ts";
 import { answeredWith } from "../../lib/platform/aws/reconcile-handler.ts";
 import { handleBatch } from "../../lib/platform/aws/sqs-batch.ts";
 import { MemoryQueue } from "../../lib/platform/process/memory-queue.ts";
@@ -123,6 +125,36 @@ it("in the memory queue a routine look gives way to a backlog of changes, but no
   await vi.waitFor(() => expect(handled).toContain("sweep"));
   await queue.close();
   expect(handled.indexOf("sweep")).toBeGreaterThan(100);
+});
+
+it("the memory queue starts a backlog one key at a time, so that other work comes between", async () => {
+  const order = [];
+  const queue = new MemoryQueue(async () => {
+    order.push("key");
+    setImmediate(() => order.push("other"));
+  }, Date.now);
+  await queue.send(Array.from({ length: 50 }, (_, index) => messageFor(key(`c${index}`), "changed", "")));
+  await eventually(() => expect(order).toHaveLength(100));
+  expect(order.join()).not.toContain("key,key,key");
+});
+
+it.each([
+  ["sweep", true],
+  ["timer", true],
+  ["TargetCluster changed", false],
+])("a message for %j that the hub fails is tried again, no more urgently", async (why, routine) => {
+  const sent = [messageFor(key("a"), why, "")];
+  const worker = new Worker({
+    hubs: { client: () => Promise.reject(new UnreachableError("https://hub.test", "timeout")) },
+    queue: { send: async (messages) => void sent.push(...messages) },
+    clock: Date.now,
+    log,
+    metrics: new PrometheusMetrics(),
+  });
+  // The second finds the hub resting.
+  for (const index of [0, 1]) await worker.handle(sent[index]);
+  expect(sent.map(isRoutine)).toEqual([routine, routine, routine]);
+  expect(sent[2].addons).toBeUndefined();
 });
 
 describe("the watcher's outbox", () => {

@@ -1,5 +1,6 @@
 // The sweep, which queues every key of a hub again and collects the fleet's statistics.
 
+import { setImmediate } from "node:timers/promises";
 import pLimit from "p-limit";
 import * as z from "zod";
 import type { KubeObject } from "../../api/object.ts";
@@ -15,6 +16,7 @@ import type { Store } from "../store/store.ts";
 import { STAGES, type Stage } from "./stages.ts";
 
 const PARALLEL_HUBS = 32;
+const CACHED_PAGE_SIZE = 500;
 const PRESENT_FOR_SECONDS = 300;
 
 /** Where the sweep of one hub goes on. */
@@ -86,7 +88,10 @@ async function* pagesOf(
   from: string | undefined,
 ): AsyncGenerator<{ items: KubeObject[]; metadata: { continue?: string } }> {
   const items = store?.list?.(kind, options);
-  yield* items ? [{ items, metadata: {} }] : client.pages(kind, options, from);
+  if (!items) return yield* client.pages(kind, options, from);
+  // In pages too, so that a change need not wait for the walk of a whole fleet.
+  for (let start = 0; start < items.length; start += CACHED_PAGE_SIZE)
+    yield await setImmediate({ items: items.slice(start, start + CACHED_PAGE_SIZE), metadata: {} });
 }
 
 async function publish(services: Services, hub: string, client: KubeClient, census: FleetStats): Promise<void> {

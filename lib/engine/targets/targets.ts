@@ -2,11 +2,11 @@
 import type { Reader } from "../../kube/reader.ts";
 import type { TargetClients } from "../../kube/target-clients.ts";
 import type { TargetAccess } from "../contract/reconciler.ts";
-import type { Key } from "../queue.ts";
+import type { Message } from "../queue.ts";
 
 export interface Targets {
-  /** For one reconcile of this key. */
-  visit(key: Key): Visit;
+  /** For one reconcile of this message's key. */
+  visit(message: Message): Visit;
 }
 
 export interface Visit {

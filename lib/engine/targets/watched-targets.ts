@@ -6,7 +6,7 @@ import { FLUX_LABELS } from "../../flux/types.ts";
 import { KubeClient } from "../../kube/client.ts";
 import type { GetOptions, ListOptions } from "../../kube/reader.ts";
 import type { TargetClient, TargetClients } from "../../kube/target-clients.ts";
-import { type Key, keyId, messageFor, type Queue } from "../queue.ts";
+import { type Key, keyId, type Message, messageFor, type Queue, whyAgain } from "../queue.ts";
 import { AwaitingTarget, type Targets, type Visit } from "./targets.ts";
 import { type Subscriber, WorkloadWatch } from "./workload-watch.ts";
 
@@ -39,14 +39,14 @@ export class WatchedTargets implements Targets {
     this.#options = options;
   }
 
-  visit(key: Key): Visit {
-    const isPatient = this.#awaited.delete(keyId(key));
+  visit(message: Message): Visit {
+    const isPatient = this.#awaited.delete(keyId(message));
     const reads: Read[] = [];
     return {
       open: (access) => {
         const target = this.#options.clients.reader(access);
         return new WatchedTarget(target, {
-          ping: () => (isPatient ? target.ping() : this.#pingBriefly(target, key)),
+          ping: () => (isPatient ? target.ping() : this.#pingBriefly(target, message)),
           cached: (ref) => this.#cached(target, ref),
           read: (workload) => {
             this.#watches.get(watchIdOf(target, workload, scopeOf(workload)))?.note(workload);
@@ -54,7 +54,7 @@ export class WatchedTargets implements Targets {
           },
         });
       },
-      end: () => this.#follow(key, reads),
+      end: () => this.#follow(message, reads),
     };
   }
 
@@ -62,14 +62,14 @@ export class WatchedTargets implements Targets {
     for (const watch of this.#watches.values()) watch.stop();
   }
 
-  async #pingBriefly(target: TargetClient, key: Key): Promise<void> {
+  async #pingBriefly(target: TargetClient, message: Message): Promise<void> {
     const patienceMs = target.wasSilent ? 0 : PATIENCE_MS;
     const answer = target.ping();
     const ended = answer.catch(() => {});
     if (!(await Promise.race([ended, sleep(patienceMs, true, { ref: false })]))) return answer;
     void ended.then(() => {
-      this.#awaited.add(keyId(key));
-      return this.#options.queue.send([messageFor(key, "target answered", "")]);
+      this.#awaited.add(keyId(message));
+      return this.#options.queue.send([messageFor(message, whyAgain(message, "target answered"), "")]);
     });
     throw new AwaitingTarget();
   }

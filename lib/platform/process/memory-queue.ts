@@ -1,6 +1,8 @@
 // The queue of `tender run`.
+
 import { randomUUID } from "node:crypto";
-import pLimit, { type LimitFunction } from "p-limit";
+import { setImmediate } from "node:timers/promises";
+import pLimit from "p-limit";
 import { type Delivery, isRoutine, keyId, type Message, type Queue } from "../../engine/queue.ts";
 
 type Handler = (message: Message, delivery: Delivery) => Promise<void>;
@@ -10,7 +12,26 @@ const WORKERS = 32;
 /** How often a routine message lets waiting changes go first. The limit keeps steady changes from starving it. */
 const MOST_YIELDS = 3;
 
-type Lanes = Record<"changes" | "routine", LimitFunction>;
+/** It starts one task in each turn of the event loop, so that a backlog never keeps the other lanes from their I/O. */
+class Lane {
+  readonly #workers = pLimit(WORKERS);
+  readonly #starts = pLimit(1);
+
+  get hasBacklog(): boolean {
+    return this.#workers.pendingCount > 0;
+  }
+
+  /** Resolves when all that waits now has begun. */
+  behind(): Promise<void> {
+    return this.#workers(() => {});
+  }
+
+  run(task: () => Promise<void>): Promise<void> {
+    return this.#workers(() => this.#starts(() => setImmediate()).then(task));
+  }
+}
+
+type Lanes = Record<"changes" | "routine", Lane>;
 
 /** The queues of `tender run`: one worker for a key at a time, and all that came meanwhile is one more run. */
 export class MemoryQueue implements Queue {
@@ -70,12 +91,12 @@ export class MemoryQueue implements Queue {
   }
 
   async #lineUp(message: Message): Promise<void> {
-    const lanes = this.#lanes.get(message.kind) ?? { changes: pLimit(WORKERS), routine: pLimit(WORKERS) };
+    const lanes = this.#lanes.get(message.kind) ?? { changes: new Lane(), routine: new Lane() };
     this.#lanes.set(message.kind, lanes);
     const { changes, routine } = lanes;
-    if (!isRoutine(message)) return changes(() => this.#work(message));
-    for (let yields = 0; yields < MOST_YIELDS && changes.pendingCount > 0; yields++) await changes(() => {});
-    return routine(() => this.#work(message));
+    if (!isRoutine(message)) return changes.run(() => this.#work(message));
+    for (let yields = 0; yields < MOST_YIELDS && changes.hasBacklog; yields++) await changes.behind();
+    return routine.run(() => this.#work(message));
   }
 
   async #work(message: Message): Promise<void> {
