@@ -2,11 +2,14 @@ import { createServer } from "node:https";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { kinds } from "../../lib/api/kinds.ts";
+import { ANNOTATIONS } from "../../lib/api/names.ts";
 import { refOf } from "../../lib/api/object.ts";
+import { clusterIdOf } from "../../lib/target/cluster-id.ts";
 import { listen } from "../sandbox/charts.ts";
 import { eventually, stdoutOf } from "../sandbox/processes.ts";
 import { fixtureIn, image } from "../support/fixture.ts";
 import { plainReleases } from "../support/plain-releases.ts";
+import { startProxy } from "../support/proxy.ts";
 import { useSandbox } from "../support/use-sandbox.ts";
 
 const sandbox = useSandbox({ flux: true, tenants: { a: 1 } });
@@ -53,6 +56,36 @@ it("a snapshot keeps two clusters apart whose kubeconfigs share a Secret", async
   const snapshot = stdoutOf(await plain.tender("snapshot"));
   const { releases } = JSON.parse(stdoutOf(await sandbox.tender(["explain", "-f", "-", "-o", "json"], snapshot)));
   expect(releases.map(({ cause }) => cause)).toEqual(["PodsFailing", "Healthy"]);
+});
+
+it("finds two releases on one cluster by its recorded identity, without a visit to the other's target", async () => {
+  const fixture = await fixtureIn(sandbox, "namesakes");
+  const plain = await plainReleases(fixture, "a");
+  const proxy = await startProxy(sandbox.tenants.a.port, sandbox.testEnv.signal);
+  const value = JSON.stringify(sandbox.tenants.a.kubeconfig("admin", `https://127.0.0.1:${proxy.port}`));
+  await fixture.apply(kinds.secret, "other", { stringData: { value } });
+  const kubeConfig = { secretRef: { name: "other" } };
+  await fixture.apply(kinds.targetCluster, "other", { spec: { kubeConfig } });
+  await plain.release("first", { releaseName: "app" });
+  await plain.until("first", "Ready");
+  await plain.release("second", { releaseName: "app", kubeConfig, chartRef: { kind: "HelmChart", name: "absent" } });
+  const causeIn = (text: string) => JSON.parse(text).releases[0].cause;
+  const record = (id: string) =>
+    fixture.patch(kinds.targetCluster, "other", {
+      metadata: { annotations: { [ANNOTATIONS.identity]: JSON.stringify({ v: 1, id }) } },
+    });
+  const untilCause = (cause: string) =>
+    eventually(async () => expect(causeIn((await plain.tender("explain", "first", "-o", "json")).stdout)).toBe(cause));
+
+  await record(await clusterIdOf(sandbox.tenants.a.client));
+  await untilCause("SharedRelease");
+  const snapshot = stdoutOf(await plain.tender("snapshot", "first"));
+  expect(causeIn((await sandbox.tender(["explain", "first", "-f", "-", "-o", "json"], snapshot)).stdout)).toBe(
+    "SharedRelease",
+  );
+  await record("another cluster");
+  await untilCause("Healthy");
+  expect(proxy.accepted()).toBe(0);
 });
 
 it("shows a crashing container's last lines as inert text, on the terminal alone", async () => {

@@ -15,6 +15,7 @@ export async function timeCommands(fleet: Fleet): Promise<Record<string, number>
   const commands = {
     status: ["status"],
     explain: ["explain"],
+    "explain NAME": ["explain", "c0-addon-0"],
     check: ["check"],
     diff: ["diff", "-f", file],
     "adopt --dry-run": ["adopt", "c0", "--dry-run"],

@@ -55,7 +55,9 @@ describe("a rollout", { concurrent: true }, () => {
       new RegExp(`${first} +yes +2 +yes +${creationTimestamp}`),
     );
     expect(await diff()).toContain(`is pinned to ${first} by a rollback`);
-    expect(await diff({ variables: { unrelated: "1" } })).toContain("This edit clears the rollback's pin");
+    const edited = await diff({ variables: { unrelated: "1" } });
+    expect(edited).toContain("This edit clears the rollback's pin");
+    expect(edited).not.toContain("at least 0");
   });
 
   it("waits before a manual stage for `tender promote`, and for a cluster's own window", async () => {

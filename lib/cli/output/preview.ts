@@ -102,10 +102,12 @@ function printOrder({ blueprint, revision, stages, isReturn, hasWindows, leastSe
     return [`${name}: ${parts.filter(Boolean).join(", then ")}`, ...(untried.length > 0 ? [warning] : [])];
   });
   const way = isReturn ? "goes back to" : "rolls out";
-  const windows = hasWindows && !isReturn ? ", and waits for its windows" : "";
-  const time = prettyMilliseconds(leastSeconds * 1000);
+  const waits = [
+    ...(leastSeconds > 0 ? [`takes at least ${prettyMilliseconds(leastSeconds * 1000)}`] : []),
+    ...(hasWindows && !isReturn ? ["waits for its windows"] : []),
+  ];
   return [
-    `Blueprint ${blueprint} ${way} revision ${revision}. That takes at least ${time}${windows}.`,
+    `Blueprint ${blueprint} ${way} revision ${revision}.${waits.length > 0 ? ` That ${waits.join(", and ")}.` : ""}`,
     ...lines.map((line) => `  ${line}`),
   ];
 }

@@ -6,6 +6,7 @@ import { fullName, type Named } from "../../api/object.ts";
 import { reportedPhase } from "../../api/phases.ts";
 import { isUnseen } from "../../flux/release-state.ts";
 import type { HelmRelease } from "../../flux/types.ts";
+import { groupBy } from "../../util/data.ts";
 import { someOf } from "../../util/strings.ts";
 import { clusterOf } from "./diagnose/advice.ts";
 import { CAUSES, type Diagnosis } from "./diagnose/causes.ts";
@@ -19,6 +20,8 @@ import { sharedReleases } from "./evidence/shared-releases.ts";
 import { idOf, trimRelease } from "./release.ts";
 import { DEFAULT_LIMITS, planRemediation, type Remediation } from "./remediation/plan.ts";
 
+const PARALLEL_CLUSTERS = 32;
+/** On each cluster. */
 const PARALLEL_RELEASES = 32;
 const MAX_FURTHER_READS = 5000;
 
@@ -47,9 +50,10 @@ export async function survey(
   now: number,
 ): Promise<Survey> {
   const index = await indexWithDependencies(evidenceSource.hub, asked, MAX_FURTHER_READS);
+  const releases = [...index.values()].flatMap((release) => release ?? []);
   const blockages = traceDependencies(index);
   const busy = busyShards(all, await readControllers(evidenceSource.hub), now);
-  const shared = await sharedReleases(evidenceSource, all);
+  const shared = await sharedReleases(evidenceSource, releases, all);
   const waiters = new Map<string, string[]>();
   for (const [id, blockage] of blockages)
     if (blockage.is === "waiting" && !waiters.get(blockage.root)?.push(id)) waiters.set(blockage.root, [id]);
@@ -81,8 +85,12 @@ export async function survey(
       root: diagnosis.cause === "Healthy" ? undefined : { namespace, name },
     };
   }
-  const releases = [...index.values()].flatMap((release) => release ?? []);
-  return { releases: await pLimit(PARALLEL_RELEASES).map(releases, examine), busy };
+  // By cluster, or the releases of a few slow ones would take every place.
+  const byCluster = await pLimit(PARALLEL_CLUSTERS).map(groupBy(releases, clusterOf).values(), (group) =>
+    pLimit(PARALLEL_RELEASES).map(group, examine),
+  );
+  const byId = new Map(byCluster.flat().map((each) => [each.id, each]));
+  return { releases: releases.flatMap((release) => byId.get(idOf(release)) ?? []), busy };
 }
 
 const WHOLE_CLUSTER = ["TargetUnreachable", "CredentialsRefused", "KubeconfigMissing", "KubeconfigInvalid"];

@@ -1,28 +1,18 @@
 // Finds out whether a TargetCluster's kubeconfig still leads to the cluster that its addons were installed on.
 
-import * as z from "zod";
 import { kinds } from "../../../api/kinds.ts";
-import { ANNOTATIONS } from "../../../api/names.ts";
-import type { KubeObject } from "../../../api/object.ts";
 import { waiting } from "../../../api/phases.ts";
 import { identityOf, releasedIdentityOf } from "../../../flux/identity.ts";
 import { inventoryOf, originLabels } from "../../../flux/inventory.ts";
 import type { HelmRelease } from "../../../flux/types.ts";
 import { KUSTOMIZATION_LABEL } from "../../../flux/types.ts";
 import { orUnknown, type Reader } from "../../../kube/reader.ts";
-import { clusterIdOf } from "../../../target/cluster-id.ts";
+import { clusterIdOf, recordedIdentityOf } from "../../../target/cluster-id.ts";
 import { isAppliedByTender } from "../../../target/field-ownership.ts";
 import { listHelmRecords, readHelmRecord } from "../../../target/helm-records.ts";
 import { type Target, unreadable } from "../../../target/target.ts";
-import { parseStored } from "../../../util/data.ts";
 import type { Inputs } from "../inputs.ts";
 import type { IdentityChange } from "../snapshot.ts";
-
-/** In the TargetCluster's annotation `tender.dev/identity`. `from` is the cluster that it led to before. */
-const stored = z.object({ v: z.literal(1), id: z.string(), from: z.string().optional() });
-
-const storedOn = ({ metadata }: KubeObject): z.infer<typeof stored> | undefined =>
-  parseStored(stored, metadata.annotations?.[ANNOTATIONS.identity]);
 
 /** A target that is another cluster than before is returned closed, so that nothing of it is taken for an addon's. */
 export async function identify(
@@ -34,13 +24,13 @@ export async function identify(
   // The hub's own addons are restored with it.
   if (!reader || inputs.cluster.spec.local) return { target };
   try {
-    const [id, from] = [await clusterIdOf(reader), storedOn(inputs.cluster)?.id];
+    const [id, from] = [await clusterIdOf(reader), recordedIdentityOf(inputs.cluster)?.id];
     if (!id || id === from) return { target };
     const hasAddons = inputs.existingAddons.some(
       ({ release, kustomization, addon }) => release ?? kustomization ?? addon?.spec.manifest,
     );
     if (!from || !hasAddons) return { target, identity: { is: "first", id } };
-    const claims = (await hub.list(kinds.targetCluster, { metadataOnly: true })).map(storedOn);
+    const claims = (await hub.list(kinds.targetCluster, { metadataOnly: true })).map(recordedIdentityOf);
     // TargetClusters that shared the old cluster may share the new one.
     const isClaimed = claims.some((claim) => claim?.id === id && claim.from !== from);
     const doubt = await doubtAbout(reader, inputs, isClaimed);

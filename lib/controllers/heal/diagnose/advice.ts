@@ -1,6 +1,8 @@
 // What a person can type or edit. A name that is taken from Helm's message must match a strict pattern, and every
 // word of a command is quoted for the shell.
+
 import { LABELS } from "../../../api/names.ts";
+import type { TargetCluster } from "../../../api/target-cluster.ts";
 import { ERROR_PATTERNS } from "../../../flux/error-patterns.ts";
 import type { PermanentCause } from "../../../flux/helm-errors.ts";
 import { identityOf } from "../../../flux/identity.ts";
@@ -13,7 +15,7 @@ import { RETRY_IN_PLACE } from "../remediation/flux-policy.ts";
 export const code = (...words: (string | false | undefined)[]): string =>
   `\`${shellLine(words.filter((word) => !!word) as string[])}\``;
 
-export function clusterOf({ metadata, spec }: HelmRelease): string {
+export function clusterOf({ metadata, spec }: HelmRelease | TargetCluster): string {
   const { secretRef, configMapRef } = spec.kubeConfig ?? {};
   const key = secretRef?.key ? ` (key ${secretRef.key})` : "";
   if (secretRef) return `the cluster of kubeconfig Secret ${metadata.namespace}/${secretRef.name}${key}`;

@@ -43,7 +43,7 @@ const BUILT_IN_SPEC: Shape = {
 const FLUX_SPEC: Shape = whole(
   "chart chartRef dependsOn driftDetection install interval kubeConfig maxHistory provider ref releaseName rollback secretRef serviceAccountName sourceRef storageNamespace suspend targetNamespace test timeout type uninstall upgrade url version",
 );
-const OWN_SPEC = whole("addon cluster needs suspend");
+const OWN_SPEC = whole("addon cluster kubeConfig needs suspend");
 const OBJECT: Shape = {
   ...whole("apiVersion kind status endpoints volumeBindingMode"),
   ...whole("involvedObject reason message type count firstTimestamp lastTimestamp eventTime series"),
