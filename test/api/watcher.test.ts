@@ -38,14 +38,14 @@ async function watching(namespace: string, watchSeconds = 60) {
   const client = new KubeClient(sandbox.hub.connection("tender", `https://127.0.0.1:${proxy.port}`), {
     deadlineMs: 3000,
   });
-  const [names, warnings] = [[], []];
+  const [names, warnings, whyBlueprint] = [[], [], []];
   const queue = {
-    send: async (messages) =>
-      void names.push(
-        ...messages
-          .filter((each) => each.namespace === namespace && each.kind === "TargetCluster")
-          .map(({ name }) => name),
-      ),
+    async send(messages) {
+      for (const { kind, name, why } of messages.filter((each) => each.namespace === namespace)) {
+        if (kind === "TargetCluster") names.push(name);
+        if (kind === "Blueprint") whyBlueprint.push(why);
+      }
+    },
   };
   await new Promise((info) =>
     watchHub({
@@ -64,7 +64,7 @@ async function watching(namespace: string, watchSeconds = 60) {
     await eventually(() => expect(names).toEqual(expect.arrayContaining(expected)));
     expect([...new Set(names.splice(0))].sort()).toEqual(expected.sort());
   }
-  return { ...fixture, proxy, warnings, sent };
+  return { ...fixture, proxy, warnings, sent, whyBlueprint };
 }
 
 it("picks up CRDs that appear after it starts", async () => {
@@ -85,6 +85,23 @@ it("picks up CRDs that appear after it starts", async () => {
   await fixture.patch(kinds.helmRelease, "two-dns", { spec: { suspend: true } });
   await fixture.sent("two");
   expect(asked(), "it asks once for each version of a kind that does not come").toHaveLength(2);
+});
+
+it("tells a Blueprint of a cluster's first report apart from the later ones, which it collects", async () => {
+  const fixture = await watching("joining");
+  const untilTold = async (why: string) => {
+    await eventually(() => expect(fixture.whyBlueprint).not.toEqual([]));
+    expect(fixture.whyBlueprint.splice(0)).toEqual([why]);
+  };
+  await fixture.blueprint([]);
+  await untilTold("Blueprint changed");
+  await fixture.cluster("one", undefined);
+  await untilTold("TargetCluster changed");
+  const ref = { ...kinds.targetCluster, namespace: "joining", name: "one" };
+  for (const [index, why] of ["TargetCluster joined", "TargetCluster changed"].entries()) {
+    await sandbox.hub.client.mergePatch(ref, { status: { phase: "Waiting", observedGeneration: index } }, "status");
+    await untilTold(why);
+  }
 });
 
 it("drops changes that no reconciler cares about, and Tender's own status", async () => {

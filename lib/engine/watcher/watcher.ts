@@ -4,6 +4,7 @@ import { setMaxListeners } from "node:events";
 import { kinds } from "../../api/kinds.ts";
 import { LABELS } from "../../api/names.ts";
 import type { Kind, KubeObject } from "../../api/object.ts";
+import type { TargetCluster } from "../../api/target-cluster.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { listWatch, type WatchHandler } from "../../kube/list-watch.ts";
 import { hasStatus } from "../../kube/reader.ts";
@@ -17,6 +18,9 @@ import type { WatchHealth } from "./watch-health.ts";
 
 /** A Blueprint reads all its clusters to sum them up, so the more there are, the longer their reports are collected. */
 const sumDelayMs = (clusters: number): number => Math.max(clusters * 2, Math.min(1000, clusters * 25));
+
+/** A cluster's first report is not held back, since the cluster waits for its revisions. */
+const JOINED = "TargetCluster joined";
 
 export interface WatcherOptions {
   hub: string;
@@ -47,13 +51,14 @@ export async function watchHub({
   setMaxListeners(0, signal);
   const router = new Router();
   const outbox = new Outbox(queue, { log, metrics }, signal);
+  /** Those that have reported. */
   const clusters = new Set<string>();
   function wake(keys: readonly HubKey[], why: string, change: string, addons?: string[]): void {
     for (const key of keys) {
       const each = { ...messageFor({ hub, ...key }, why, change), ...(key.kind === "TargetCluster" && { addons }) };
       // A key can come from a label that anyone wrote.
       if (!message.safeParse(each).success) continue;
-      const isSum = each.kind === "Blueprint" && why.startsWith(kinds.targetCluster.kind);
+      const isSum = each.kind === "Blueprint" && why.startsWith(kinds.targetCluster.kind) && why !== JOINED;
       if (isSum) outbox.addAfter(sumDelayMs(clusters.size), each);
       else outbox.add(each);
     }
@@ -70,9 +75,11 @@ export async function watchHub({
         seen(object) {
           const { uid, resourceVersion } = object.metadata;
           cache?.seen(object);
-          if (kind === kinds.targetCluster) clusters.add(uid);
+          const hasJoined =
+            kind === kinds.targetCluster && !!(object as TargetCluster).status?.phase && !clusters.has(uid);
+          if (hasJoined) clusters.add(uid);
           const keys = router.seen(uid, handler(object as never));
-          wake(keys, `${kind.kind} changed`, `${uid}@${resourceVersion}`, addonsOf(kind, object));
+          wake(keys, hasJoined ? JOINED : `${kind.kind} changed`, `${uid}@${resourceVersion}`, addonsOf(kind, object));
         },
         gone(uid) {
           cache?.gone(uid);
