@@ -131,19 +131,19 @@ async function examine(
   const optional = async <T extends KubeObject>(kind: Kind, within = namespace): Promise<T[]> =>
     (await orUnknown(() => evidenceSource.hub.list<T>(kind, { namespace: within, cached }))) ?? [];
 
-  // Live, a list that is refused is an error. In a file it is only empty.
-  const inScope = isLive
-    ? await evidenceSource.hub.list<HelmRelease>(kinds.helmRelease, { namespace, cached })
-    : await optional<HelmRelease>(kinds.helmRelease);
-  const asked = inScope.filter(isAsked);
-  const everywhere = namespace && asked.some(isUnseen) ? await optional<HelmRelease>(kinds.helmRelease, "") : [];
-  const [found, addons, blueprints, systemBlueprints, clusters] = await Promise.all([
-    survey(evidenceSource, asked, everywhere.length > 0 ? everywhere : inScope, now),
+  const [inScope, addons, blueprints, systemBlueprints, clusters] = await Promise.all([
+    // Live, a list that is refused is an error. In a file it is only empty.
+    isLive
+      ? evidenceSource.hub.list<HelmRelease>(kinds.helmRelease, { namespace, cached })
+      : optional<HelmRelease>(kinds.helmRelease),
     optional<Addon>(kinds.addon),
     optional<Blueprint>(kinds.blueprint),
     namespace && namespace !== SYSTEM_NAMESPACE ? optional<Blueprint>(kinds.blueprint, SYSTEM_NAMESPACE) : [],
     optional<TargetCluster>(kinds.targetCluster),
   ]);
+  const asked = inScope.filter(isAsked);
+  const everywhere = namespace && asked.some(isUnseen) ? await optional<HelmRelease>(kinds.helmRelease, "") : [];
+  const found = await survey(evidenceSource, asked, everywhere.length > 0 ? everywhere : inScope, now);
   const scope = `${isLive ? "" : "the file, "}${namespace ? `namespace ${namespace}` : "any namespace"}`;
   const addonsByName = new Map(addons.map((addon) => [fullName(addon.metadata), addon]));
   const unwell = addons.filter((addon) => isAsked(addon) && addon.status?.phase !== "Available");

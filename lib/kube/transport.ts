@@ -1,11 +1,10 @@
 // HTTP to one API server.
 
 import { pipeline } from "node:stream";
-import { text as readText } from "node:stream/consumers";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { createSecureContext } from "node:tls";
-import { isDeepStrictEqual } from "node:util";
-import { createGunzip } from "node:zlib";
+import { isDeepStrictEqual, promisify } from "node:util";
+import { gunzip } from "node:zlib";
 import pLimit from "p-limit";
 import pRetry from "p-retry";
 import split from "split2";
@@ -104,7 +103,7 @@ export class Transport {
       try {
         const { body, headers } = await this.#send(request, credentials, signal);
         const isCompressed = this.#mayCompress(request) && headers["content-encoding"] === "gzip";
-        const text = await (isCompressed ? readText(pipeline(body, createGunzip(), () => {})) : body.text());
+        const text = await (isCompressed ? body.arrayBuffer().then(unpack) : body.text());
         return { body: JSON.parse(text), bytes: text.length };
       } catch (error) {
         throw this.#classify(error);
@@ -214,6 +213,11 @@ export class Transport {
     if (isBug || !cause) return error;
     return new UnreachableError(this.#url.origin, /timeout|timedout/i.test(cause) ? "timeout" : cause);
   }
+}
+
+/** Each chunk takes a turn of the event loop, so a busy process would need many seconds for small ones. */
+async function unpack(answer: ArrayBuffer): Promise<string> {
+  return (await promisify(gunzip)(answer, { chunkSize: 2 ** 20 })).toString();
 }
 
 /** That is only after the event that ended its answer. A request that comes sooner opens another connection. */

@@ -25,7 +25,7 @@ export async function timeCommands(fleet: Fleet): Promise<Record<string, number>
     times[`tender ${title}`] = await timed(async () => {
       const { code, stderr } = await sandbox.tender([...args, "-n", "fleet"]);
       // A difference or a finding is an answer too.
-      if (code > 1) throw new Error(stderr);
+      if (code > 1) throw new Error(`tender ${title}: ${stderr}`);
     });
   return { ...times, "tender ui, until the first view's data": await timeFirstView(fleet) };
 }
