@@ -165,7 +165,8 @@ export const healing: Scenarios = {
   "Tender's own release is retried as soon as its slow hook ends, and that hook is not run again": async (fixture) => {
     const extra = [job("db-seed", "slow", { annotations: { "helm.sh/hook": "post-install" } })];
     await fixture.cluster("one", "b");
-    await fixture.blueprint([fixture.addon("db", { timeout: "4s", values: { extra } })]);
+    // With a pod to wait for first, a slow machine could use up the timeout before the hook begins.
+    await fixture.blueprint([fixture.addon("db", { timeout: "8s", values: { extra, workload: { replicas: 0 } } })]);
     await fixture.untilAddon("one-db", { phase: "Unhealthy", reason: "InstallFailed" });
     const { uid } = (await fixture.onTarget("b", kinds.job, "db-seed")).metadata;
     await fixture.behave("b", "db-seed", "ok");
