@@ -58,34 +58,43 @@ it("a snapshot keeps two clusters apart whose kubeconfigs share a Secret", async
   expect(releases.map(({ cause }) => cause)).toEqual(["PodsFailing", "Healthy"]);
 });
 
-it("finds two releases on one cluster by its recorded identity, without a visit to the other's target", async () => {
+it("finds two releases on one cluster by what the clusters say, and visits none that is on record as another", async () => {
   const fixture = await fixtureIn(sandbox, "namesakes");
   const plain = await plainReleases(fixture, "a");
   const proxy = await startProxy(sandbox.tenants.a.port, sandbox.testEnv.signal);
-  const value = JSON.stringify(sandbox.tenants.a.kubeconfig("admin", `https://127.0.0.1:${proxy.port}`));
-  await fixture.apply(kinds.secret, "other", { stringData: { value } });
-  const kubeConfig = { secretRef: { name: "other" } };
-  await fixture.apply(kinds.targetCluster, "other", { spec: { kubeConfig } });
-  await plain.release("first", { releaseName: "app" });
-  await plain.until("first", "Ready");
-  await plain.release("second", { releaseName: "app", kubeConfig, chartRef: { kind: "HelmChart", name: "absent" } });
-  const causeIn = (text: string) => JSON.parse(text).releases[0].cause;
+  const leadTo = (config: object) =>
+    fixture.apply(kinds.secret, "other", { stringData: { value: JSON.stringify(config) } });
   const record = (id: string) =>
     fixture.patch(kinds.targetCluster, "other", {
       metadata: { annotations: { [ANNOTATIONS.identity]: JSON.stringify({ v: 1, id }) } },
     });
-  const untilCause = (cause: string) =>
-    eventually(async () => expect(causeIn((await plain.tender("explain", "first", "-o", "json")).stdout)).toBe(cause));
+  const causesIn = (text: string) => JSON.parse(text).releases.map(({ cause }) => cause);
+  const untilFirstIs = (cause: string, ...names: string[]) =>
+    eventually(async () =>
+      expect(causesIn((await plain.tender("explain", ...names, "-o", "json")).stdout)[0]).toBe(cause),
+    );
+  await leadTo(sandbox.tenants.a.kubeconfig("admin", `https://127.0.0.1:${proxy.port}`));
+  const kubeConfig = { secretRef: { name: "other" } };
+  await fixture.apply(kinds.targetCluster, "other", { spec: { kubeConfig } });
+  await record("another cluster");
+  await plain.release("first", { releaseName: "app" });
+  await plain.until("first", "Ready");
+  await plain.release("second", { releaseName: "app", kubeConfig, chartRef: { kind: "HelmChart", name: "absent" } });
+
+  await untilFirstIs("Healthy", "first");
+  expect(proxy.accepted()).toBe(0);
+  // The record is old, but both clusters are asked about.
+  await untilFirstIs("SharedRelease");
 
   await record(await clusterIdOf(sandbox.tenants.a.client));
-  await untilCause("SharedRelease");
+  await untilFirstIs("SharedRelease", "first");
   const snapshot = stdoutOf(await plain.tender("snapshot", "first"));
-  expect(causeIn((await sandbox.tender(["explain", "first", "-f", "-", "-o", "json"], snapshot)).stdout)).toBe(
-    "SharedRelease",
-  );
-  await record("another cluster");
-  await untilCause("Healthy");
-  expect(proxy.accepted()).toBe(0);
+  const saved = await sandbox.tender(["explain", "first", "-f", "-", "-o", "json"], snapshot);
+  expect(causesIn(saved.stdout)).toEqual(["SharedRelease"]);
+
+  // The record still names the first release's cluster.
+  await leadTo(sandbox.hub.kubeconfig());
+  await untilFirstIs("Healthy", "first");
 });
 
 it("shows a crashing container's last lines as inert text, on the terminal alone", async () => {

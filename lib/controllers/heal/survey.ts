@@ -13,10 +13,10 @@ import { CAUSES, type Diagnosis } from "./diagnose/causes.ts";
 import { traceDependencies } from "./diagnose/dependencies.ts";
 import { diagnose } from "./diagnose/diagnose.ts";
 import { busyShards, shardOf } from "./diagnose/flux-workers.ts";
-import type { Evidence } from "./evidence/evidence.ts";
+import type { Evidence, RelatedEvidence } from "./evidence/evidence.ts";
 import { readControllers } from "./evidence/from-hub.ts";
 import { type EvidenceSource, gatherEvidence, indexWithDependencies } from "./evidence/gather.ts";
-import { sharedReleases } from "./evidence/shared-releases.ts";
+import { SharedReleases } from "./evidence/shared-releases.ts";
 import { idOf, trimRelease } from "./release.ts";
 import { DEFAULT_LIMITS, planRemediation, type Remediation } from "./remediation/plan.ts";
 
@@ -53,17 +53,28 @@ export async function survey(
   const releases = [...index.values()].flatMap((release) => release ?? []);
   const blockages = traceDependencies(index);
   const busy = busyShards(all, await readControllers(evidenceSource.hub), now);
-  const shared = await sharedReleases(evidenceSource, releases, all);
+  const sharing = new SharedReleases(evidenceSource, releases, all);
+  const related = new Map<HelmRelease, RelatedEvidence>();
+  // By cluster, or the releases of a few slow ones would take every place.
+  await pLimit(PARALLEL_CLUSTERS).map(groupBy(releases, clusterOf), ([cluster, group]) =>
+    Promise.all([
+      sharing.visit(cluster),
+      pLimit(PARALLEL_RELEASES).map(group, async (release) =>
+        related.set(release, await gatherEvidence(evidenceSource, release, now, { readsAllSources: true })),
+      ),
+    ]),
+  );
+  const shared = await sharing.find();
   const waiters = new Map<string, string[]>();
   for (const [id, blockage] of blockages)
     if (blockage.is === "waiting" && !waiters.get(blockage.root)?.push(id)) waiters.set(blockage.root, [id]);
 
-  async function examine(release: HelmRelease): Promise<Examined> {
+  function examine(release: HelmRelease): Examined {
     const id = idOf(release);
     const blockage = blockages.get(id);
     const workersHeldBy = isUnseen(release) ? busy.get(shardOf(release)) : undefined;
     const evidence: Evidence = {
-      ...(await gatherEvidence(evidenceSource, release, now, { readsAllSources: true })),
+      ...related.get(release),
       release: trimRelease(release),
       blockage,
       workersHeldBy,
@@ -85,12 +96,7 @@ export async function survey(
       root: diagnosis.cause === "Healthy" ? undefined : { namespace, name },
     };
   }
-  // By cluster, or the releases of a few slow ones would take every place.
-  const byCluster = await pLimit(PARALLEL_CLUSTERS).map(groupBy(releases, clusterOf).values(), (group) =>
-    pLimit(PARALLEL_RELEASES).map(group, examine),
-  );
-  const byId = new Map(byCluster.flat().map((each) => [each.id, each]));
-  return { releases: releases.flatMap((release) => byId.get(idOf(release)) ?? []), busy };
+  return { releases: releases.map(examine), busy };
 }
 
 const WHOLE_CLUSTER = ["TargetUnreachable", "CredentialsRefused", "KubeconfigMissing", "KubeconfigInvalid"];
