@@ -17,6 +17,7 @@ import { tenderIn } from "./tender.ts";
 import type { Conditions } from "./weather.ts";
 
 const STEPS_PER_EDIT = 7;
+const TIDYING_SWEEPS = 2;
 const DEMOLITION_ROUNDS = { underFaults: 10, inAll: 300 };
 const SETTLE_MS = Number(process.env.PATIENCE_MS ?? 300_000);
 const KEYS = [
@@ -169,10 +170,14 @@ class Run {
     await this.#settle((state) => (expected ? isDeepStrictEqual(state, expected) : looksSettled(state)));
     this.#conditions.mode = "calm";
     // The first sweeps may find the last tidying up still on its way.
-    let writes = await this.#writesOf(() => this.#sweepThrough());
-    for (let left = 2; left > 0 && writes.length > 0; left--) writes = await this.#writesOf(() => this.#sweepThrough());
-    for (const { verb, objectRef, requestObject } of writes)
-      this.#broken.push(`promise 5: it keeps writing: ${verb} ${objectRef.name} ${JSON.stringify(requestObject)}`);
+    const sweeps = [];
+    do sweeps.push(await this.#writesOf(() => this.#sweepThrough()));
+    while (sweeps.at(-1).length > 0 && sweeps.length < TIDYING_SWEEPS + 1);
+    for (const [index, writes] of sweeps.at(-1).length > 0 ? sweeps.entries() : [])
+      for (const { verb, objectRef, requestObject } of writes)
+        this.#broken.push(
+          `promise 5: it keeps writing: sweep ${index + 1} has ${verb} ${objectRef.name} ${JSON.stringify(requestObject)}`,
+        );
     await this.#slip.check?.();
     return this.#fleet.state();
   }

@@ -159,6 +159,19 @@ describe("a rollout", () => {
     },
   );
 
+  it.each([
+    [{ gate: { phase: "Unhealthy", reason: "InvalidSpec", message: "mistyped" } }, "InvalidSpec"],
+    [{ gate: GATE }, "WaitingForObject"],
+    [{ isUnreachable: true }, "TargetUnreachable"],
+  ])("goes on telling why a cluster that is %j is skipped, while it is handed a finished revision", (state, reason) => {
+    const fleet = new ModelFleet({}, [state, {}]).edit({ cni: "v2" });
+    const [skipped] = fleet.clusters;
+    skipped.reconcile = () => ({ steps: [] });
+    fleet.run(600);
+    expect([skipped.assigned, skipped.status.blueprints[0].revision === fleet.desired]).toEqual([fleet.desired, false]);
+    expect(fleet.blueprint.status).toMatchObject({ reason, rollout: { state: "Finished", skipped: 1 } });
+  });
+
   it("skips a cluster that turns out to have been unreachable before its turn", () => {
     const fleet = plain(3);
     fleet.clusters[0].isUnreachable = true;

@@ -117,7 +117,9 @@ function stateOf(
 ): Cause {
   if (!assigned && isSuspended) return suspended("it joins when the Blueprint is resumed");
   if (admission?.state === "queued" && report?.cause?.reason === AWAITS_TURN.reason) return AWAITS_TURN;
-  if (assigned ? report?.revision !== assigned : !report) return progressing("Updating", "taking up the latest change");
+  const isBehind = assigned ? report?.revision !== assigned : !report;
+  const isHeldBack = report?.standing === "skipped" && report.cause;
+  if (isBehind && !isHeldBack) return progressing("Updating", "taking up the latest change");
   if (report?.cause && assigned) return { ...report.cause, phase: report.phase };
   return assigned === desired ? available("") : AWAITS_TURN;
 }
